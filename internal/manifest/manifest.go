@@ -1,0 +1,135 @@
+// Package manifest cuts a decoded ScaledJob or ScaledObject down to a workload
+// record. The cluster watch and the offline linter both read through it.
+package manifest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"keda-backlog-exporter/internal/workload"
+)
+
+// MaxTriggers is the most triggers that a workload may have and still be read.
+const MaxTriggers = 64
+
+// Parse reads an object as decoded from JSON or YAML. A field of the wrong
+// type counts as unset, so it never fails.
+func Parse(object map[string]any) *workload.Workload {
+	root := Field{object}
+	metadata, spec := root.At("metadata"), root.At("spec")
+	w := &workload.Workload{
+		Key: workload.Key{
+			Namespace: metadata.At("namespace").Text(),
+			Kind:      workload.Kind(root.At("kind").Text()),
+			Name:      metadata.At("name").Text(),
+		},
+		UID:        metadata.At("uid").Text(),
+		Platform:   workload.SourceKubernetes,
+		Generation: int64(metadata.At("generation").Int().Value),
+		Created:    metadata.At("creationTimestamp").time(),
+		Changed:    specChanged(metadata),
+		Labels:     metadata.At("labels").texts(func(string) bool { return true }),
+		Annotations: metadata.At("annotations").texts(func(name string) bool {
+			return strings.HasPrefix(name, workload.AnnotationPrefix) || strings.HasPrefix(name, workload.KEDAAnnotationPrefix)
+		}),
+		Status: parseStatus(root.At("status")),
+	}
+	triggers := spec.At("triggers").List()
+	if len(triggers) > MaxTriggers {
+		w.Unreadable = "It has more than 64 triggers, which is the most that are read."
+		return w
+	}
+	w.Spec = workload.Spec{
+		PollingSeconds: spec.At("pollingInterval").Int(),
+		Min:            spec.At("minReplicaCount").Int(),
+		Max:            spec.At("maxReplicaCount").Int(),
+	}
+	for _, trigger := range triggers {
+		w.Spec.Triggers = append(w.Spec.Triggers, parseTrigger(trigger))
+	}
+	if w.Kind == workload.ScaledJob {
+		w.Spec.Job = parseJobSpec(spec)
+	} else {
+		w.Spec.Object = parseObjectSpec(spec)
+	}
+	return w
+}
+
+func parseTrigger(field Field) workload.Trigger {
+	trigger := NewTrigger(field.At("type").Text(), field.At("metadata"))
+	trigger.Name, trigger.MetricType = field.At("name").Text(), field.At("metricType").Text()
+	if name := field.At("authenticationRef", "name").Text(); name != "" {
+		trigger.Auth = workload.AuthRef{Kind: cmp.Or(field.At("authenticationRef", "kind").Text(), "TriggerAuthentication"), Name: name}
+	}
+	return trigger
+}
+
+// NewTrigger builds a trigger from its type and metadata, with credentials removed.
+func NewTrigger(triggerType string, metadata Field) workload.Trigger {
+	trigger := workload.Trigger{Type: triggerType, Metadata: metadata.texts(func(string) bool { return true })}
+	for key, value := range trigger.Metadata {
+		if clean := WithoutCredentials(key, value); clean != value {
+			trigger.Metadata[key] = clean
+			trigger.InlineCredentials = append(trigger.InlineCredentials, key)
+		}
+	}
+	slices.Sort(trigger.InlineCredentials)
+	return trigger
+}
+
+func parseJobSpec(spec Field) workload.JobSpec {
+	strategy, job := spec.At("scalingStrategy"), spec.At("jobTargetRef")
+	parsed := workload.JobSpec{
+		Strategy:          strategy.At("strategy").Text(),
+		Calculation:       strategy.At("multipleScalersCalculation").Text(),
+		Deduction:         strategy.At("customScalingQueueLengthDeduction").Int().Value,
+		RunningPercentage: strategy.At("customScalingRunningJobPercentage").Text(),
+		// KEDA lets the deprecated field win.
+		RolloutStrategy: cmp.Or(spec.At("rolloutStrategy").Text(), spec.At("rollout", "strategy").Text()),
+		SuccessHistory:  spec.At("successfulJobsHistoryLimit").Int(),
+		FailureHistory:  spec.At("failedJobsHistoryLimit").Int(),
+		DeadlineSeconds: job.At("activeDeadlineSeconds").Int(),
+		BackoffLimit:    job.At("backoffLimit").Int(),
+		Parallelism:     job.At("parallelism").Int(),
+		TTLSeconds:      job.At("ttlSecondsAfterFinished").Int(),
+	}
+	for _, condition := range strategy.At("pendingPodConditions").List() {
+		parsed.PendingPodConditions = append(parsed.PendingPodConditions, condition.Text())
+	}
+	return parsed
+}
+
+func parseObjectSpec(spec Field) workload.ObjectSpec {
+	target, modifiers := spec.At("scaleTargetRef"), spec.At("advanced", "scalingModifiers")
+	return workload.ObjectSpec{
+		Target: workload.TargetRef{
+			APIVersion: cmp.Or(target.At("apiVersion").Text(), "apps/v1"),
+			Kind:       cmp.Or(target.At("kind").Text(), "Deployment"),
+			Name:       target.At("name").Text(),
+		},
+		EnvContainer:     target.At("envSourceContainerName").Text(),
+		CooldownSeconds:  spec.At("cooldownPeriod").Int(),
+		IdleReplicas:     spec.At("idleReplicaCount").Int(),
+		FallbackReplicas: spec.At("fallback", "replicas").Int(),
+		ScaleDownSeconds: spec.At("advanced", "horizontalPodAutoscalerConfig", "behavior", "scaleDown", "stabilizationWindowSeconds").Int(),
+		Modifiers: workload.Modifiers{
+			InUse:            modifiers.At("formula").Text() != "",
+			Target:           modifiers.At("target").Text(),
+			ActivationTarget: modifiers.At("activationTarget").Text(),
+			MetricType:       modifiers.At("metricType").Text(),
+		},
+	}
+}
+
+// specChanged is the latest write by a manager that owns part of the spec.
+func specChanged(metadata Field) time.Time {
+	var changed time.Time
+	for _, entry := range metadata.At("managedFields").List() {
+		if at := entry.At("time").time(); entry.At("fieldsV1", "f:spec").Value != nil && at.After(changed) {
+			changed = at
+		}
+	}
+	return changed
+}
