@@ -27,7 +27,7 @@ func (n *StandInNode) AddQueue(name string, queue Queue) { n.queues.Store(name, 
 
 func (n *StandInNode) queue(name string) (Queue, error) {
 	if name == "" {
-		return endless{}, nil
+		return bottomless{}, nil
 	}
 	queue, ok := n.queues.Load(name)
 	if !ok {

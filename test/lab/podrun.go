@@ -80,7 +80,7 @@ func (r *podRun) initialize(ctx context.Context, fault Mode) bool {
 	for i := range r.status.InitContainerStatuses {
 		c := &r.status.InitContainerStatuses[i]
 		if fault != Idle && fault != Succeed {
-			r.runContainer(ctx, c, Worker{Mode: fault}, endless{})
+			r.runContainer(ctx, c, Worker{Mode: fault}, bottomless{})
 			return false
 		}
 		c.State = terminated(running(), 0)

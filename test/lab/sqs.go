@@ -218,3 +218,19 @@ func (q *SQSQueue) Delete(ctx context.Context) error {
 	_, err := q.emulator.Client.DeleteQueue(ctx, &sqs.DeleteQueueInput{QueueUrl: &q.URL})
 	return err
 }
+
+// Feed sends the bodies in turn, one each interval, until ctx ends.
+func (q *SQSQueue) Feed(ctx context.Context, interval time.Duration, bodies ...string) error {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for i := 0; ; i++ {
+		if err := q.SendBodies(ctx, bodies[i%len(bodies)]); err != nil && ctx.Err() == nil {
+			return err
+		}
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

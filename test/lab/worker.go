@@ -41,8 +41,13 @@ const (
 	Unschedulable Mode = "unschedulable"
 )
 
-// Poison is the body of a message that no worker can handle.
-const Poison = "poison"
+// Message bodies that no worker can handle.
+const (
+	// Poison makes its worker fail.
+	Poison = "poison"
+	// Endless makes its worker hang.
+	Endless = "endless"
+)
 
 // WorkerEnv names the variable of a pod's first container that holds its
 // Worker as YAML, such as {mode: succeed, queue: orders, work: 2s}.
@@ -123,10 +128,10 @@ type Message struct {
 	Ack, Reject func(context.Context) error
 }
 
-// endless is the queue of a worker that names none.
-type endless struct{}
+// bottomless is the queue of a worker that names none.
+type bottomless struct{}
 
-func (endless) Receive(context.Context) (*Message, error) { return &Message{}, nil }
+func (bottomless) Receive(context.Context) (*Message, error) { return &Message{}, nil }
 
 const (
 	exitFailed     = 1
@@ -148,7 +153,7 @@ func (w Worker) work(ctx context.Context, queue Queue) int32 {
 			Sleep(ctx, PollingInterval)
 			continue
 		}
-		if w.Mode == Hang || !Sleep(ctx, max(w.Work, 10*time.Millisecond)) {
+		if w.Mode == Hang || message.Body == Endless || !Sleep(ctx, max(w.Work, 10*time.Millisecond)) {
 			break
 		}
 		code, settle := w.exitCode(message), message.Ack

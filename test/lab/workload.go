@@ -57,11 +57,20 @@ func (l *Lab) Deploy(ctx context.Context, w Workload) error {
 	return nil
 }
 
+func (w Workload) kind() string { return cmp.Or(w.Kind, "ScaledJob") }
+
+func (w Workload) podSpec() corev1.PodSpec {
+	spec := w.Worker.PodSpec(cmp.Or(w.Image, w.Name+":v1"))
+	if w.kind() == "ScaledJob" {
+		spec.RestartPolicy = corev1.RestartPolicyNever
+	}
+	return spec
+}
+
 func (w Workload) objects() []Fields {
-	kind := cmp.Or(w.Kind, "ScaledJob")
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": w.Name}},
-		Spec:       w.Worker.PodSpec(cmp.Or(w.Image, w.Name+":v1")),
+		Spec:       w.podSpec(),
 	}
 	spec := Fields{"pollingInterval": int(PollingInterval / time.Second), "triggers": w.Triggers}
 	if w.Min > 0 {
@@ -72,8 +81,7 @@ func (w Workload) objects() []Fields {
 	}
 
 	var objects []Fields
-	if kind == "ScaledJob" {
-		template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	if w.kind() == "ScaledJob" {
 		job := Fields{"backoffLimit": 0, "template": template}
 		maps.Copy(job, w.JobSpec)
 		spec["jobTargetRef"] = job
@@ -87,7 +95,7 @@ func (w Workload) objects() []Fields {
 	}
 	maps.Copy(spec, w.Spec)
 	return append(objects, Fields{
-		"apiVersion": "keda.sh/v1alpha1", "kind": kind, "spec": spec,
+		"apiVersion": "keda.sh/v1alpha1", "kind": w.kind(), "spec": spec,
 		"metadata": metav1.ObjectMeta{Name: w.Name, Labels: w.Labels, Annotations: w.Annotations},
 	})
 }

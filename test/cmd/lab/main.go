@@ -29,6 +29,8 @@ func main() {
 
 func run(ctx context.Context, args []string) error {
 	switch {
+	case len(args) == 1 && args[0] == "up":
+		return up(ctx)
 	case len(args) == 1 && args[0] == "install":
 		return printPaths(ctx, lab.CorePrograms)
 	case len(args) > 1 && args[0] == "install", len(args) == 2 && args[0] == "path":
