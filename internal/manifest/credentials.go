@@ -2,34 +2,101 @@ package manifest
 
 import (
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
+)
+
+// Keys are matched by how they end, in lower case and without punctuation, so
+// that sentinelPassword and DB_PASSWORD are alike.
+var (
+	credentialKeys = []string{
+		"password", "passwd", "passphrase", "pwd", "secret", "token", "credentials", "keytab", "authorization", "customauthvalue",
+		"accesskey", "accountkey", "apikey", "appkey", "clientkey", "privatekey", "querykey", "secretkey", "sharedaccesssignature",
+	}
+	// In these, "token=x" or "a:b@c" is the user's own subject matter.
+	freeTextKeys = []string{
+		"query", "nrql", "filter", "expression", "selector", "labels", "demands", "pattern", "prefix", "topic", "name", "names",
+	}
 )
 
 var (
-	credentialKey = regexp.MustCompile(`(?i)(password|passwd|secret|secretAccessKey|token|apiKey|appKey|accountKey|queryKey|privateKey|credentials|^tlsClientKey)$`)
-	// These end like a credential's key but hold a name or a switch.
-	harmlessKey = regexp.MustCompile(`^(use|enable|is)[A-Z]|FromEnv$`)
-	// The user and password of a URL, or of a DSN that has no scheme.
-	userInfo = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.:-]*://)[^/@:\s]*:[^\s]+@|^[^/@:\s]+:[^/@\s][^@\s]*@`)
-	// A pair in a connection string, query string or header list.
-	credentialPair = regexp.MustCompile(`(?i)(^|[;&?,\s])(password|pwd|AccountKey|SharedAccessKey|SharedAccessSignature|sig|token|access_token|api_?key|authorization)=[^;&,\s]+`)
-	queryKey       = regexp.MustCompile(`(?i)query$`)
+	// A URL's user and password. A careless password holds / or @, so it runs to the last @.
+	urlUser = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://)[^/:\s]*?(?::(\S*))?@`)
+	// What urlUser takes for a password in https://host:8443/a@b.
+	portAndPath = regexp.MustCompile(`^\d{1,5}[/?#,]`)
+	// The same in a DSN that has no scheme, such as user:password@tcp(host)/db.
+	dsnUser = regexp.MustCompile(`^()[^/@:\s=]+:([^/\s]\S*)@`)
+	// A pair in a connection string, query string or header list. Each ends its
+	// values differently, so everything up to a semicolon goes.
+	credentialPair = regexp.MustCompile(`(?i)(^|[;&?,\s])(?:[\w.-]*(?:password|passwd|secret|token|(?:account|access|api|subscription)[_-]?key|SharedAccessSignature|authorization)|pwd|sig)` +
+		`\s*=[ ]*((?:'(?:\\.|[^'\\])*'|"[^"]*"|\{[^}]*\})?[^;]*)`)
+
+	// What envsubst, Flux, Helm, SOPS and secret injectors fill in, or a person is meant to.
+	placeholder = regexp.MustCompile(`\$\{.+\}|\$\(.+\)|\{\{.+\}\}|^\s*(?:\$[A-Z_][A-Z0-9_]*\s*$|<[^<>]+>|\{[\w -]+\}|#\{.+\}|__\w+__$|ENC\[|ref\+\w+://|vault:)`)
+	// Some scalers take the name of a variable where others take its value.
+	variableName = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
 )
 
 // WithoutCredentials returns a metadata or environment value with any
 // credential taken out. A URL keeps its scheme, host and path.
 func WithoutCredentials(key, value string) string {
+	clean, _ := scrub(key, value)
+	return clean
+}
+
+// IsPlaceholder reports whether a value is yet to be filled in, as ${NAME} is.
+func IsPlaceholder(value string) bool { return placeholder.MatchString(value) }
+
+// scrub takes out whatever may be a credential, and reports whether any of that
+// surely was one and not a stand-in for it.
+func scrub(key, value string) (clean string, found bool) {
+	key = letters(key)
+	endsIn := func(suffix string) bool { return strings.HasSuffix(key, suffix) }
 	switch {
-	case harmlessKey.MatchString(key), queryKey.MatchString(key):
-		return value
-	case credentialKey.MatchString(key):
-		return ""
+	case value == "true", value == "false":
+		return value, false
+	case slices.ContainsFunc(credentialKeys, endsIn):
+		return "", isSecret(value)
+	case strings.Contains(value, "PRIVATE KEY-----"):
+		return "", true
 	}
-	if strings.Contains(value, "@") {
-		value = userInfo.ReplaceAllString(value, "$1")
+
+	// Each pattern has two groups: what stays, and the secret.
+	remove := func(pattern *regexp.Regexp) {
+		value = pattern.ReplaceAllStringFunc(value, func(match string) string {
+			groups := pattern.FindStringSubmatch(match)
+			if pattern == urlUser && portAndPath.MatchString(groups[2]) {
+				return match
+			}
+			found = found || isSecret(groups[2])
+			return groups[1]
+		})
 	}
-	if strings.Contains(value, "=") {
-		value = credentialPair.ReplaceAllString(value, "$1")
+	freeText := slices.ContainsFunc(freeTextKeys, endsIn)
+	if !freeText && strings.Contains(value, "=") {
+		remove(credentialPair)
 	}
-	return value
+	switch {
+	case !strings.Contains(value, "@"):
+	case strings.Contains(value, "://"):
+		remove(urlUser)
+	case !freeText:
+		remove(dsnUser)
+	}
+	return value, found
+}
+
+func isSecret(value string) bool {
+	value = strings.TrimPrefix(strings.Trim(value, ` '"`), "Bearer ")
+	return value != "" && !IsPlaceholder(value) && !variableName.MatchString(value)
+}
+
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, text)
 }

@@ -2,7 +2,10 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"keda-backlog-exporter/internal/workload"
@@ -12,8 +15,13 @@ import (
 // Longer ones are queries or certificates, which the exporter has no use for.
 const MaxValueBytes = 2048
 
-// maxEntries bounds the keys kept of one map.
-const maxEntries = 256
+const (
+	// maxEntries bounds the keys kept of one map, and maxItems the items kept of one list.
+	maxEntries = 256
+	maxItems   = 32
+	// maxNameBytes is the longest name that Kubernetes allows.
+	maxNameBytes = 253
+)
 
 // Field is a place in a decoded document. Reading past a missing or mistyped
 // field gives an empty Field.
@@ -78,15 +86,40 @@ func (f Field) time() time.Time {
 	return at
 }
 
+// name returns a scalar that should be short, cut to the length of a name.
+func (f Field) name() string {
+	text := f.Text()
+	if len(text) > maxNameBytes {
+		// A copy, so that the long original can be collected.
+		return strings.Clone(strings.ToValidUTF8(text[:maxNameBytes], ""))
+	}
+	return text
+}
+
 func (f Field) texts(keep func(key string) bool) map[string]string {
 	var texts map[string]string
 	for key, value := range f.Map() {
-		if text := (Field{value}).Text(); keep(key) && len(key)+len(text) <= MaxValueBytes && len(texts) < maxEntries {
+		if text := (Field{value}).Text(); keep(key) && len(key)+len(text) <= MaxValueBytes {
 			if texts == nil {
 				texts = map[string]string{}
 			}
 			texts[key] = text
 		}
 	}
-	return texts
+	if len(texts) <= maxEntries {
+		return texts
+	}
+	// In order, so that the same object always gives the same record.
+	first := make(map[string]string, maxEntries)
+	for _, key := range slices.Sorted(maps.Keys(texts))[:maxEntries] {
+		first[key] = texts[key]
+	}
+	return first
+}
+
+func firstFew[T any](items []T) []T {
+	if len(items) > maxItems {
+		return slices.Clone(items[:maxItems])
+	}
+	return items
 }

@@ -63,6 +63,27 @@ type Spec struct {
 	Triggers       []Trigger
 	Job            JobSpec    `json:",omitzero"`
 	Object         ObjectSpec `json:",omitzero"`
+	// Requests is what one pod asks for, where its template has been seen.
+	Requests Requests `json:",omitzero"`
+	// Partial means that a required part is missing, as in a patch.
+	Partial bool `json:",omitempty"`
+	// Mistyped lists the fields that an API server would refuse, so only a file has any.
+	Mistyped []Mistyped `json:",omitempty"`
+}
+
+// Requests is the CPU and memory that a pod reserves; zero is none.
+type Requests struct {
+	Cores float64 `json:",omitempty"`
+	Bytes float64 `json:",omitempty"`
+}
+
+// Mistyped is a field that holds the wrong type of value.
+type Mistyped struct {
+	Path []string
+	// Want names the right type, such as "a whole number".
+	Want string
+	// Placeholder means that a tool is yet to fill the value in.
+	Placeholder bool `json:",omitempty"`
 }
 
 // PollingInterval is how often KEDA reads the triggers.
@@ -84,6 +105,11 @@ type JobSpec struct {
 	BackoffLimit         Opt[int] `json:",omitzero"`
 	Parallelism          Opt[int] `json:",omitzero"`
 	TTLSeconds           Opt[int] `json:",omitzero"`
+	RestartPolicy        string   `json:",omitempty"`
+	// PodDeadline means that the pod template has an activeDeadlineSeconds of its own.
+	PodDeadline bool `json:",omitempty"`
+	// LegacyRollout means that RolloutStrategy comes from the deprecated spec.rolloutStrategy.
+	LegacyRollout bool `json:",omitempty"`
 }
 
 // ObjectSpec is the part of a spec that only ScaledObjects have.
@@ -96,6 +122,8 @@ type ObjectSpec struct {
 	FallbackReplicas Opt[int]  `json:",omitzero"`
 	ScaleDownSeconds Opt[int]  `json:",omitzero"`
 	Modifiers        Modifiers `json:",omitzero"`
+	// NamedHPA means that the spec names the HPA, so KEDA does not.
+	NamedHPA bool `json:",omitempty"`
 }
 
 // TargetRef names what a ScaledObject scales, with KEDA's defaults filled in.
