@@ -1,0 +1,88 @@
+package poll
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// MaxCalls is the most calls that one lane has in flight.
+const MaxCalls = 128
+
+// lane runs the visits to one server in order. It adds a worker only while the
+// others are too slow, so a quick server is read over a few connections.
+type lane struct {
+	// patience is how long a visit waits for a free worker before one is added.
+	patience time.Duration
+	tasks    *sync.WaitGroup
+
+	mu          sync.Mutex
+	waiting     []func()
+	dispatching bool
+	handoff     chan func()
+	workers     chan struct{}
+}
+
+func newLane(interval time.Duration, tasks *sync.WaitGroup) *lane {
+	return &lane{
+		patience: min(interval/3000, 5*time.Millisecond), tasks: tasks,
+		handoff: make(chan func()), workers: make(chan struct{}, MaxCalls),
+	}
+}
+
+func (l *lane) add(ctx context.Context, visit func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.waiting = append(l.waiting, visit)
+	if !l.dispatching {
+		l.dispatching = true
+		l.tasks.Go(func() { l.dispatch(ctx) })
+	}
+}
+
+func (l *lane) next() func() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.waiting) == 0 {
+		l.waiting, l.dispatching = nil, false
+		return nil
+	}
+	visit := l.waiting[0]
+	l.waiting = l.waiting[1:]
+	return visit
+}
+
+func (l *lane) dispatch(ctx context.Context) {
+	drained := make(chan struct{})
+	defer close(drained)
+	for visit := l.next(); visit != nil && ctx.Err() == nil; visit = l.next() {
+		select {
+		case l.handoff <- visit:
+			continue
+		case <-time.After(l.patience):
+		}
+		select {
+		case l.handoff <- visit:
+		case l.workers <- struct{}{}:
+			l.tasks.Go(func() { l.work(visit, drained) })
+		}
+	}
+}
+
+func (l *lane) work(visit func(), drained <-chan struct{}) {
+	defer func() { <-l.workers }()
+	for {
+		visit()
+		select {
+		case visit = <-l.handoff:
+		case <-drained:
+			return
+		}
+	}
+}
+
+func (l *lane) idle() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.dispatching && len(l.workers) == 0
+}
