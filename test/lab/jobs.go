@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"strconv"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -35,19 +36,24 @@ func (l *Lab) CountJobs(ctx context.Context, namespace string) (map[string]int, 
 	return outcomes, nil
 }
 
-// CreateJobs creates Jobs that KEDA takes for those of a ScaledJob's first generation.
-// The owner may be nil, since KEDA goes by the label.
-func (l *Lab) CreateJobs(ctx context.Context, w Workload, count int, owner *metav1.OwnerReference) error {
+// CreateJobs gives a deployed ScaledJob further Jobs, as KEDA would make them.
+// Wait for KEDA's first poll: it rewrites a new ScaledJob, and then deletes the Jobs of the generation before.
+func (l *Lab) CreateJobs(ctx context.Context, w Workload, count int) error {
+	owner, err := l.Dynamic.Resource(ScaledJobs).Namespace(w.Namespace).Get(ctx, w.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
 	labels := map[string]string{"scaledjob.keda.sh/name": w.Name, "app.kubernetes.io/managed-by": "keda-operator"}
 	job := &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: w.Name + "-", Labels: labels, Annotations: map[string]string{"scaledjob.keda.sh/generation": "1"}},
+		ObjectMeta: metav1.ObjectMeta{
+			GenerateName: w.Name + "-", Labels: labels,
+			Annotations:     map[string]string{"scaledjob.keda.sh/generation": strconv.FormatInt(owner.GetGeneration(), 10)},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())},
+		},
 		Spec: batchv1.JobSpec{
 			BackoffLimit: new(int32(0)),
 			Template:     corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: w.podSpec()},
 		},
-	}
-	if owner != nil {
-		job.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
 	for range count {
 		if _, err := l.Client.BatchV1().Jobs(w.Namespace).Create(ctx, job, metav1.CreateOptions{}); err != nil {

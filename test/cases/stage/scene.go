@@ -125,7 +125,7 @@ func (s *scene) untilDepth(waiting, inFlight int) {
 	})
 }
 
-// untilPolled waits for KEDA's first reading, and then long enough for an exporter to see it.
+// untilPolled waits for KEDA's first reading, and then long enough for an exporter to have seen it.
 func (s *scene) untilPolled() {
 	s.until(func() error {
 		lab.Sleep(s.ctx, lab.PollingInterval)

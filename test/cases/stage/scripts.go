@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"keda-backlog-exporter/test/lab"
 )
 
@@ -221,14 +219,9 @@ func leaveOldFailures(s *scene) {
 	const failures = 100
 	s.keepHistory(failures)
 	s.deploy(10, quickJob)
-	s.do(func() error {
-		scaledJob, err := s.lab.Dynamic.Resource(lab.ScaledJobs).Namespace(s.Namespace).Get(s.ctx, s.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		failing := s.Workload
-		failing.Worker = lab.Worker{Mode: lab.Fail}
-		return s.lab.CreateJobs(s.ctx, failing, failures, metav1.NewControllerRef(scaledJob, scaledJob.GroupVersionKind()))
-	})
+	s.untilPolled()
+	failing := s.Workload
+	failing.Worker = lab.Worker{Mode: lab.Fail}
+	s.do(func() error { return s.lab.CreateJobs(s.ctx, failing, failures) })
 	s.untilJobs(0, failures)
 }
