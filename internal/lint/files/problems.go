@@ -1,0 +1,63 @@
+package files
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+const unrendered = "this is an unrendered template; lint its output, as in: helm template CHART | keda-backlog-exporter lint -"
+
+// An action that starts a line, a value or a list item, outside quotes and comments.
+var templateAction = regexp.MustCompile(`^(?:\s*(?:- )*|[^#"']*: +)\{[{%]`)
+
+// syntaxProblem words the parser's error. Only the scanner's and the parser's
+// own messages are passed on: the others quote the input, which may be a password.
+func syntaxProblem(err error, text []byte) Problem {
+	failure, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return Problem{Message: "not valid YAML or JSON"}
+	}
+	line := max(failure.Mark.Line, 1)
+	switch failure.Stage {
+	case yaml.ReaderStage:
+		return Problem{Message: "has control characters, so it is not YAML or JSON text; save it as UTF-8"}
+	case yaml.ComposerStage:
+		return Problem{line, "an alias names no anchor; if this is a value that starts with *, put it in quotes"}
+	case yaml.ScannerStage, yaml.ParserStage:
+	default:
+		return valueProblem(err, line)
+	}
+
+	number := 0
+	for source := range bytes.Lines(text) {
+		// The parser trips on an action, or soon after it.
+		if number++; number > line {
+			break
+		}
+		if number >= cmp.Or(failure.ContextMark.Line, line)-1 && templateAction.Match(source) {
+			return Problem{number, unrendered}
+		}
+	}
+	message := "not valid YAML or JSON: " + failure.Message
+	if strings.Contains(failure.Message, "that is not allowed in a YAML tag") {
+		message = "a tag is malformed; if this is a value that starts with !, put it in quotes"
+	}
+	if start := failure.ContextMark.Line; failure.ContextMsg != "" && start > 0 && start != line {
+		message += fmt.Sprintf(" (%s that starts on line %d)", failure.ContextMsg, start)
+	}
+	return Problem{line, message}
+}
+
+// valueProblem words an error in turning sound syntax into values.
+func valueProblem(err error, line int) Problem {
+	if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
+		line = cmp.Or(failure.Mark.Line, line)
+	}
+	return Problem{line, "a value does not fit its !!tag, a key is not a scalar, or << merges something other than maps"}
+}
