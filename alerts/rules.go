@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -77,20 +76,3 @@ func (w writer) rule(alert *Alert) Rule {
 	}
 	return rule
 }
-
-func (w writer) links(alert *Alert) map[string]string {
-	links := map[string]string{}
-	runbooks := w.RunbookURL
-	if w.ExporterURL != "" {
-		links["status_url"] = under(w.ExporterURL, "")
-		if runbooks == "" {
-			runbooks = under(w.ExporterURL, "runbooks")
-		}
-	}
-	if runbooks != "" {
-		links["runbook_url"] = under(runbooks, alert.Name+".md")
-	}
-	return links
-}
-
-func under(base, path string) string { return strings.TrimSuffix(base, "/") + "/" + path }
