@@ -1,0 +1,94 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"keda-backlog-exporter/internal/assess"
+	"keda-backlog-exporter/internal/report/reporttest"
+	"keda-backlog-exporter/internal/workload"
+)
+
+func commandLines(a *assess.Assessment) string {
+	var lines []string
+	for _, command := range nextCommands(reporttest.Fleet(a), a, nil) {
+		lines = append(lines, "# "+command.Why, command.Line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func TestEveryVerdictStartsWithACommandThatOnlyReads(t *testing.T) {
+	for _, definition := range assess.Verdicts {
+		blind := reporttest.Blind("shop", "orders")
+		blind.Verdict.Reason = definition.Reason
+		for _, a := range []*assess.Assessment{reporttest.Job("shop", "orders", definition.Reason), reporttest.Object("shop", "orders", definition.Reason), blind} {
+			commands := nextCommands(reporttest.Fleet(a), a, []string{"--context", "prod"})
+			if len(commands) == 0 || commands[0].Changes {
+				t.Errorf("%s on a %s: %v", definition.Reason, a.Kind, commands)
+			}
+			for _, command := range commands {
+				words := strings.Fields(command.Line)
+				reads := strings.Contains(" get describe logs events ", " "+words[5]+" ")
+				if !strings.HasPrefix(command.Line, "kubectl --context prod -n ") || reads == command.Changes {
+					t.Errorf("%s on a %s: %+v", definition.Reason, a.Kind, command)
+				}
+			}
+		}
+	}
+}
+
+func TestStuckSlotsAreInspectedByReason(t *testing.T) {
+	for reason, want := range map[workload.StuckReason]string{
+		workload.StuckCrashLoop:     "logs pod/orders-a-p --previous",
+		workload.StuckUnschedulable: "describe pod/orders-a-p",
+		workload.StuckNoPod:         "describe job/orders-a",
+		workload.StuckSuspended:     `patch job/orders-a --type=merge -p '{"spec":{"suspend":false}}'`,
+		workload.StuckOverrun:       "work in progress is lost kubectl -n shop delete job/orders-a",
+	} {
+		a := reporttest.Stuck("shop", "orders")
+		for i := range a.Slots.Named {
+			if a.Slots.Named[i].Reason = reason; reason == workload.StuckNoPod {
+				a.Slots.Named[i].Pod = ""
+			}
+		}
+		wantInOrder(t, commandLines(a), want)
+		if reason == workload.StuckOverrun {
+			wantNone(t, commandLines(a), "job/orders-b")
+		}
+	}
+}
+
+func TestRollingBackIsSuggestedOnlyAfterARollout(t *testing.T) {
+	a := reporttest.Object("shop", "orders", assess.SlotsStuck)
+	wantNone(t, commandLines(a), "undo")
+	a.Verdict.AfterRollout = true
+	wantInOrder(t, commandLines(a), "rollout history deployment/orders", "rollout undo deployment/orders")
+	a.Target = &workload.TargetRef{APIVersion: "argoproj.io/v1alpha1", Kind: "--Rollout", Name: "orders"}
+	wantNone(t, commandLines(a), "undo")
+	wantInOrder(t, commandLines(a), "get rollout.argoproj.io/orders")
+}
+
+func TestRaisingTheMaximumWarnsThatItCanDeleteJobs(t *testing.T) {
+	a := reporttest.Job("shop", "orders", assess.AtCapacity)
+	wantNone(t, commandLines(a), "maxReplicaCount")
+	a.SuggestedSlots = workload.Some(1200)
+	wantInOrder(t, commandLines(a), "deletes the running Jobs", `patch scaledjob/orders --type=merge -p '{"spec":{"maxReplicaCount":1200}}'`)
+}
+
+func TestAContainerAppJobGetsNoKubectl(t *testing.T) {
+	a := reporttest.Stuck("rg(eu)", "orders")
+	a.Kind = workload.ContainerAppJob
+	wantNone(t, commandLines(a), "kubectl")
+	wantInOrder(t, commandLines(a), "az containerapp job execution list '--resource-group=rg(eu)' --name=orders")
+}
+
+func TestEachArgumentStaysOneWord(t *testing.T) {
+	for arg, want := range map[string]string{
+		"job/a-1.b": "job/a-1.b", "a=b": "a=b", "": "''", "=ls": "'=ls'", "~": "'~'", "a b": "'a b'", "$(id)": "'$(id)'", "`id`;*": "'`id`;*'",
+		"it's!": `'it'\''s!'`, "a\n": "'a\ufffd'",
+	} {
+		if got := shell(arg); got != want {
+			t.Errorf("shell(%q) = %s, want %s", arg, got, want)
+		}
+	}
+}

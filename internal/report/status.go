@@ -1,0 +1,98 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"keda-backlog-exporter/internal/assess"
+)
+
+// Origin says where a fleet came from, so that suggested commands ask the same place.
+type Origin struct {
+	// Program is the name that this binary was run by.
+	Program string
+	// KubectlFlags choose the cluster, for kubectl and for this binary alike.
+	KubectlFlags []string
+	// OwnFlags are for this binary alone.
+	OwnFlags []string
+	// ExporterURL is empty after a look of our own. It holds no credentials.
+	ExporterURL string
+}
+
+// mostSummaries keeps the worst workloads on the screen when the table scrolls off it.
+const mostSummaries = 10
+
+// Status writes the table of the workloads that the query picked, then the worst in words.
+func (t Terminal) Status(fleet *assess.Fleet, query Query, origin Origin) error {
+	s := &screen{Terminal: t}
+	rows := make([]Row, len(fleet.Workloads))
+	for i, a := range fleet.Workloads {
+		rows[i] = NewRow(a, fleet.At)
+	}
+	tally := Count(fleet.Workloads)
+	if len(rows) == 0 {
+		s.line(plain("No workloads found " + query.scope() + "." + choose(len(query.Namespaces) > 0, " Use -A for all namespaces.", "")))
+	} else {
+		s.workloadTable(rows, len(query.Namespaces) != 1, origin.ExporterURL != "")
+		s.heading(tally.Headline() + ".")
+		s.summaries(rows)
+	}
+	s.caveats(fleet, tally.WarmingUp, origin)
+	if len(rows) > 0 && rows[0].State != OK {
+		s.heading("Next")
+		explain := []string{cmp.Or(origin.Program, "keda-backlog-exporter"), "explain", reference(rows[0].Key), "-n", rows[0].Namespace}
+		s.line(spaces(2), plain(shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
+	}
+	return s.flush()
+}
+
+// workloadTable shows a verdict's age only from an exporter: after a look it is the look's own.
+func (s *screen) workloadTable(rows []Row, namespaces, ages bool) {
+	header := []string{"Namespace", "Name", "Verdict", "Backlog", "Trend", "Slots", "Stuck", "Jobs-done", "Dead-letters", "Seen-for"}
+	first, end := choose(namespaces, 0, 1), len(header)-choose(ages, 0, 1)
+	cells := make([][]Cell, len(rows))
+	for i, r := range rows {
+		cells[i] = []Cell{
+			plain(r.Namespace), plain(reference(r.Key)), r.Verdict, r.Backlog, r.Trend, r.Slots, r.Stuck, r.Throughput, r.DeadLetters, plain(r.SeenFor),
+		}[first:end]
+	}
+	s.table(0, header[first:end], cells)
+}
+
+func (s *screen) summaries(rows []Row) {
+	// The unknown ones matter only when nothing is known to be wrong.
+	worst := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.State == OK || row.State != rows[0].State })
+	for _, row := range worst[:min(len(worst), mostSummaries)] {
+		s.line()
+		s.line(spaces(2), Cell{row.String(), Strong}, spaces(2), row.Verdict)
+		s.paragraph(plain(row.Summary), spaces(4))
+		s.paragraph(plain(row.Action), spaces(4), Cell{"Do: ", Good})
+	}
+	if len(worst) > mostSummaries {
+		s.line()
+		s.line(spaces(2), plain("The table has "+whole(len(worst)-mostSummaries)+" more."))
+	}
+}
+
+// caveats says what the reader must not take for granted.
+func (s *screen) caveats(fleet *assess.Fleet, warmingUp int, origin Origin) {
+	section := Section{Title: "Limits of this report"}
+	if fleet.Replay {
+		section.Items = append(section.Items, Item{Text: ReplayNote})
+	}
+	for _, source := range Sources(fleet) {
+		if source.Trouble != "" {
+			section.Items = append(section.Items, Item{Tag: Cell{source.Name + ": " + source.Status.Text, source.Status.Tone}, Text: source.Trouble})
+		}
+	}
+	if note := WarmUpNote(fleet, warmingUp); note != "" {
+		advice := "This look lasted " + elapsed(fleet.Started, fleet.At) + ". Watch for longer with --observe, or ask a running exporter with --exporter-url."
+		section.Items = append(section.Items, Item{Text: note, Note: choose(origin.ExporterURL == "", advice, "")})
+	}
+	if len(section.Items) > 0 {
+		s.section(section)
+	}
+}
+
+// ReplayNote is shown wherever a fleet comes from a recording.
+const ReplayNote = "This is a replay of a recorded test cluster, not a live one."
