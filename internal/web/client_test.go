@@ -91,7 +91,7 @@ func TestTheClientRefusesWhatIsNoFleet(t *testing.T) {
 		{answering("<html>"), "not with a list of workloads"},
 		{answering(`{"status":"success"}`), "not with a list of workloads"},
 		{answering(`{"at":"2026-01-01T00:00:00Z","workloads":[null]}`), "not with a list of workloads"},
-		{answering(`{"error":"\u001b[2J"}`), `\u001b[2J`},
+		{answering(`{"error":"\u001b[2J"}`), "\ufffd[2J"},
 	} {
 		server := httptest.NewServer(c.handler)
 		client := clientOf(t, strings.Replace(server.URL, "//", "//oncall:hunter2@", 1), "")
