@@ -65,6 +65,7 @@ func (q queries) workloadColumns(more ...column) []column {
 func (t table) builder(height uint32) cog.Builder[dashboard.Panel] {
 	builder := framed(grafanatable.NewPanelBuilder(), t.frame, height, units.Number).
 		NoValue(cmp.Or(t.empty, noData)).Thresholds(look{}.thresholdsBuilder()).
+		Footer(common.NewTableFooterOptionsBuilder().Show(false).Reducer([]string{})).
 		ShowHeader(true).CellHeight(common.TableCellHeightSm).MinWidth(80).Filterable(t.drills)
 	if t.sortBy != "" {
 		builder.SortBy([]cog.Builder[common.TableSortByFieldState]{
