@@ -3,9 +3,9 @@ package lint
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/scaling"
 )
 
@@ -22,16 +22,16 @@ func implicitMaximum(s *subject) {
 	}
 	ceiling := scaling.Ceiling(s.Kind, &s.Spec)
 	pods := ceiling * max(s.Spec.Job.Parallelism.Value, 1)
-	size := fmt.Sprintf("%d %ss", ceiling, slots(s.Kind))
+	size := human.Plural(ceiling, s.slot())
 	if pods != ceiling {
 		size += fmt.Sprintf(" with %d pods", pods)
 	}
 	var requests []string
 	if cores := s.Spec.Requests.Cores; cores > 0 {
-		requests = append(requests, decimal(cores*float64(pods))+" CPU cores")
+		requests = append(requests, human.Count(cores*float64(pods))+" CPU cores")
 	}
 	if bytes := s.Spec.Requests.Bytes; bytes > 0 {
-		requests = append(requests, decimal(bytes*float64(pods)/(1<<30))+" GiB of memory")
+		requests = append(requests, human.Count(bytes*float64(pods)/(1<<30))+" GiB of memory")
 	}
 	if len(requests) > 0 {
 		size += ", which request " + strings.Join(requests, " and ")
@@ -49,13 +49,13 @@ func activationStrands(s *subject) {
 		if t.Meaning != scaling.Depth || t.Activation.Value < 1 {
 			continue
 		}
-		threshold := decimal(t.Activation.Value)
+		threshold := human.Count(math.Floor(t.Activation.Value))
 		if t.Metadata[t.ActivationKey] == "" {
 			threshold += ", its default"
 		}
 		s.report(likely, t.path("metadata", t.ActivationKey),
 			fmt.Sprintf("KEDA starts no %s until the value of %s is above %s. A backlog of up to %s waits until more arrives, however long that takes.",
-				slots(s.Kind), &t, threshold, decimal(math.Floor(t.Activation.Value))),
+				s.slot(), &t, threshold, human.Count(math.Floor(t.Activation.Value))),
 			fmt.Sprintf(`Set %s: "0". To work in batches, add a cron trigger that sweeps up the rest.`, t.ActivationKey))
 	}
 }
@@ -83,7 +83,7 @@ func cooldownTooShort(s *subject) {
 	switch {
 	case run > float64(cooldown) && !s.anyTrigger(func(t *trigger) bool { return !t.counts(false) }):
 		s.report(likely, cooldownPath,
-			fmt.Sprintf("The triggers leave out messages in flight, and the cooldown of %d s is shorter than %s of %s. KEDA scales to zero while the last messages are being worked on.", cooldown, source, duration(run)),
+			fmt.Sprintf("The triggers leave out messages in flight, and the cooldown of %d s is shorter than %s of %s. KEDA scales to zero while the last messages are being worked on.", cooldown, source, human.Seconds(run)),
 			fmt.Sprintf("Set spec.cooldownPeriod: %d or more.", wholeSeconds(run)+poll))
 	case cooldown <= poll && !s.mistyped(specPath("pollingInterval")):
 		s.report(likely, cooldownPath,
@@ -99,12 +99,4 @@ func noFallback(s *subject) {
 	}
 	s.report(remark, fallbackPath, "If the scaler fails while the workload is at zero, it stays at zero, whatever is waiting.",
 		"Set spec.fallback: {failureThreshold: 3, replicas: 1}, or keep spec.minReplicaCount: 1.")
-}
-
-// decimal writes a number to at most two places.
-func decimal(value float64) string {
-	if math.Abs(value) >= 1e12 {
-		return strconv.FormatFloat(value, 'g', 3, 64)
-	}
-	return strconv.FormatFloat(math.Round(value*100)/100, 'f', -1, 64)
 }

@@ -3,10 +3,8 @@ package lint
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/prometheus/common/model"
-	"keda-backlog-exporter/internal/workload"
+	"keda-backlog-exporter/internal/human"
 )
 
 // The defaults of Kubernetes and KEDA.
@@ -53,7 +51,7 @@ func noDeadline(s *subject) {
 	fix := "Set spec.jobTargetRef.activeDeadlineSeconds to 2 or 3 times the longest normal run, plus the time that a pod needs to start."
 	if seconds, source := s.runTime(); seconds > 0 {
 		fix = fmt.Sprintf("Set spec.jobTargetRef.activeDeadlineSeconds between %d and %d, which is 2 to 3 times %s of %s, and add the time that a pod needs to start.",
-			wholeSeconds(2*seconds), wholeSeconds(3*seconds), source, duration(seconds))
+			wholeSeconds(2*seconds), wholeSeconds(3*seconds), source, human.Seconds(seconds))
 	}
 	severity := likely
 	if s.Spec.Min.Value > 0 {
@@ -110,15 +108,4 @@ func historyChurn(s *subject) {
 	case kept >= hugeHistory:
 		s.report(severity, specPath(field), fmt.Sprintf(cost, kept), fix)
 	}
-}
-
-func duration(seconds float64) string {
-	return model.Duration(time.Duration(wholeSeconds(seconds)) * time.Second).String()
-}
-
-func slots(kind workload.Kind) string {
-	if kind.RunsJobs() {
-		return "Job"
-	}
-	return "replica"
 }

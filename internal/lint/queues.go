@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/workload"
 )
 
@@ -49,7 +50,7 @@ func visibilityTooShort(s *subject) {
 			if timeout := queue.VisibilitySeconds; timeout.Known && timeout.Value < run {
 				s.report(likely, triggerPath(report.Index),
 					fmt.Sprintf("Queue %s hides a message for %s, which is less than %s of %s. Unless the worker extends it, the message reappears in the middle of its run, is done twice, and moves towards the dead-letter queue.",
-						queue.Path, duration(timeout.Value), source, duration(run)),
+						queue.Path, human.Seconds(timeout.Value), source, human.Seconds(run)),
 					fmt.Sprintf("Raise the queue's visibility timeout to %d seconds, or have the worker extend it as it goes.", wholeSeconds(2*run)))
 				break
 			}
@@ -85,9 +86,9 @@ func retentionFault(dead *workload.Queue, source float64) (workload.Severity, st
 			severity = likely
 		}
 		return severity, fmt.Sprintf("Dead-letter queue %s keeps a message for %s from when it was first sent, and the source queue for %s. One that waited long expires as it arrives, before anyone has seen it.",
-			dead.Path, duration(kept), duration(source))
+			dead.Path, human.Seconds(kept), human.Seconds(source))
 	case kept < day:
-		return likely, fmt.Sprintf("Dead-letter queue %s keeps a message for only %s, so one that arrives at night can be gone by morning.", dead.Path, duration(kept))
+		return likely, fmt.Sprintf("Dead-letter queue %s keeps a message for only %s, so one that arrives at night can be gone by morning.", dead.Path, human.Seconds(kept))
 	}
 	return "", ""
 }

@@ -2,10 +2,10 @@ package lint
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/scaling"
 	"keda-backlog-exporter/internal/workload"
 )
@@ -66,15 +66,16 @@ func strategyDuplicates(s *subject) {
 		if !found {
 			continue
 		}
-		// eager and custom are chosen to start more than is asked for.
+		// eager and custom are chosen to start more than is asked for. KEDA's manual
+		// pairs accurate with Azure queues, for workers that delete a message at once.
 		severity := likely
-		if strategy == scaling.Accurate {
+		if strategy == scaling.Accurate && t.Type != "azure-queue" {
 			severity = certain
 		}
 		s.report(severity, strategyPath,
 			fmt.Sprintf("The value of %s includes messages in flight, and the %s strategy does not deduct all the Jobs that hold them. With %s at work and nothing waiting, KEDA starts %d more, and keeps doing so as they exit with no message.",
-				&t, strategy, jobs(busy), s.creates(&t, busy, busy)),
-			s.strategyFix(&t, scaling.Default))
+				&t, strategy, human.Plural(busy, "Job"), s.creates(&t, busy, busy)),
+			s.strategyFix(&t, scaling.Default)+" If the workers delete each message as they receive it, annotate "+workload.AnnotationSkipChecks+": "+StrategyDuplicates+".")
 	}
 }
 
@@ -96,13 +97,13 @@ func strategyStarves(s *subject) {
 		}
 		s.report(severity, strategyPath,
 			fmt.Sprintf("The value of %s leaves out messages in flight, yet the %s strategy deducts the Jobs that hold them. With %s at work, a new message gets no Job although slots are free.",
-				&t, s.strategy(), jobs(busy)),
+				&t, s.strategy(), human.Plural(busy, "Job")),
 			s.strategyFix(&t, scaling.Accurate)+" If each Job works until the queue is empty, annotate "+workload.AnnotationSkipChecks+": "+StrategyStarves+".")
 	}
 
 	if deduction := s.Spec.Job.Deduction; deduction > 0 && s.strategy() == scaling.Custom && s.restsAtZero() {
 		s.report(likely, specPath("scalingStrategy", "customScalingQueueLengthDeduction"),
-			fmt.Sprintf("KEDA creates %d fewer Jobs than the triggers ask for, so the last messages get none until more arrive.", deduction),
+			fmt.Sprintf("KEDA takes %s off what the triggers ask for, so the last messages get none until more arrive.", human.Plural(deduction, "Job")),
 			"Remove customScalingQueueLengthDeduction.")
 	}
 }
@@ -163,12 +164,3 @@ func pendingConditions(s *subject) {
 		s.report(likely, path, "These conditions turn true before the worker starts. A Job that is still pulling its image no longer counts as pending, so KEDA starts another for the same message in every poll.", fix)
 	}
 }
-
-func jobs(count int) string {
-	if count == 1 {
-		return "1 Job"
-	}
-	return fmt.Sprintf("%d Jobs", count)
-}
-
-func wholeSeconds(seconds float64) int { return int(min(math.Ceil(seconds), math.MaxInt32)) }

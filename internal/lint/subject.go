@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -86,6 +87,16 @@ func (s *subject) runTime() (seconds float64, source string) {
 	}
 	return 0, ""
 }
+
+// slot is what one slot of the workload is called.
+func (s *subject) slot() string {
+	if s.Kind.RunsJobs() {
+		return "Job"
+	}
+	return "replica"
+}
+
+func wholeSeconds(seconds float64) int { return int(min(math.Ceil(seconds), math.MaxInt32)) }
 
 func (t *trigger) String() string { return "trigger " + strconv.Itoa(t.index) + " (" + t.Type + ")" }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/manifest"
 	"keda-backlog-exporter/internal/scaling"
 	"keda-backlog-exporter/internal/workload"
@@ -111,7 +112,9 @@ func (s *subject) badCounts() {
 		s.badField(certain, specPath("minReplicaCount"), fmt.Sprintf("is %d, above the maximum of %d, %s", spec.Min.Value, ceiling, outcome),
 			"Lower it, or raise spec.maxReplicaCount.")
 	}
-	if idle := spec.Object.IdleReplicas; idle.Known && idle.Value >= spec.Min.Value && known(spec.Min, "minReplicaCount") {
+	// KEDA compares with the HPA's minimum, so a minReplicaCount of 0 counts as 1 if it is written out.
+	idle := spec.Object.IdleReplicas
+	if idle.Known && (!spec.Min.Known || idle.Value >= max(spec.Min.Value, 1)) && known(spec.Min, "minReplicaCount") {
 		s.badField(certain, specPath("idleReplicaCount"), fmt.Sprintf("is %d, not below the minimum of %d, so KEDA refuses the ScaledObject.", idle.Value, spec.Min.Value),
 			"Remove it, or raise spec.minReplicaCount above it.")
 	}
@@ -158,7 +161,7 @@ func (s *subject) badPercentage(text string) {
 	case share.Value == 0:
 		s.badField(likely, path, "is 0, so running Jobs are never deducted and maxReplicaCount limits only how many start in one poll.", fix)
 	case share.Value > 1:
-		s.badField(likely, path, fmt.Sprintf("is a share and not a percentage, so each running Job holds back %s new ones.", decimal(share.Value)), fix)
+		s.badField(likely, path, fmt.Sprintf("is a share and not a percentage, so each running Job holds back %s new ones.", human.Count(share.Value)), fix)
 	}
 }
 
@@ -195,7 +198,7 @@ func (s *subject) badTarget(t *trigger) {
 		s.misspeltKey(t, t.TargetKey)
 		return
 	}
-	target, fix := scaling.ParseNumber(text), `Set it to what one `+slots(s.Kind)+` should handle, such as "5".`
+	target, fix := scaling.ParseNumber(text), `Set it to what one `+s.slot()+` should handle, such as "5".`
 	if t.Meaning == scaling.Resource {
 		target, fix = manifest.Quantity(text), `Set it to a percentage such as "60" or, with metricType: AverageValue, to a quantity such as 500m.`
 	}
@@ -205,7 +208,7 @@ func (s *subject) badTarget(t *trigger) {
 	case !target.Known:
 		s.badText(certain, t.path("metadata", t.TargetKey), text, notFinite, fix)
 	case target.Value <= 0 && !unused:
-		s.badField(certain, t.path("metadata", t.TargetKey), "is "+decimal(target.Value)+". The trigger's value is divided by it, so KEDA cannot scale on this trigger.", fix)
+		s.badField(certain, t.path("metadata", t.TargetKey), "is "+human.Count(target.Value)+". The trigger's value is divided by it, so KEDA cannot scale on this trigger.", fix)
 	case unwholeFor(t, text):
 		s.badField(certain, t.path("metadata", t.TargetKey), notWhole, fix)
 	}

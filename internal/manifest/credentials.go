@@ -21,8 +21,8 @@ var (
 )
 
 var (
-	// A URL's user and password. A careless password holds / or @, so it runs to the last @.
-	urlUser = regexp.MustCompile(`([a-zA-Z][a-zA-Z0-9+.-]*://)[^/:\s]*?(?::(\S*))?@`)
+	// The user and password after a URL's scheme. A careless password holds / or @, so it runs to the last @.
+	urlUser = regexp.MustCompile(`^()[^/:\s]*(?::(\S*))?@`)
 	// What urlUser takes for a password in https://host:8443/a@b.
 	portAndPath = regexp.MustCompile(`^\d{1,5}[/?#,]`)
 	// The same in a DSN that has no scheme, such as user:password@tcp(host)/db.
@@ -34,8 +34,8 @@ var (
 
 	// What envsubst, Flux, Helm, SOPS and secret injectors fill in, or a person is meant to.
 	placeholder = regexp.MustCompile(`\$\{.+\}|\$\(.+\)|\{\{.+\}\}|^\s*(?:\$[A-Z_][A-Z0-9_]*\s*$|<[^<>]+>|\{[\w -]+\}|#\{.+\}|__\w+__$|ENC\[|ref\+\w+://|vault:)`)
-	// Some scalers take the name of a variable where others take its value.
-	variableName = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$`)
+	// The name of a variable or a key file, which some scalers take in place of the value; or a masked value.
+	standIn = regexp.MustCompile(`^[A-Z]+(?:_[A-Z]+)+$|^/[\w./-]+\.(?:pem|key|json)$|(?i:x{8})|\*{4}`)
 )
 
 // WithoutCredentials returns a metadata or environment value with any
@@ -63,8 +63,8 @@ func scrub(key, value string) (clean string, found bool) {
 	}
 
 	// Each pattern has two groups: what stays, and the secret.
-	remove := func(pattern *regexp.Regexp) {
-		value = pattern.ReplaceAllStringFunc(value, func(match string) string {
+	remove := func(pattern *regexp.Regexp, text string) string {
+		return pattern.ReplaceAllStringFunc(text, func(match string) string {
 			groups := pattern.FindStringSubmatch(match)
 			if pattern == urlUser && portAndPath.MatchString(groups[2]) {
 				return match
@@ -75,21 +75,25 @@ func scrub(key, value string) (clean string, found bool) {
 	}
 	freeText := slices.ContainsFunc(freeTextKeys, endsIn)
 	if !freeText && strings.Contains(value, "=") {
-		remove(credentialPair)
+		value = remove(credentialPair, value)
 	}
 	switch {
 	case !strings.Contains(value, "@"):
 	case strings.Contains(value, "://"):
-		remove(urlUser)
+		parts := strings.Split(value, "://")
+		for i := 1; i < len(parts); i++ {
+			parts[i] = remove(urlUser, parts[i])
+		}
+		value = strings.Join(parts, "://")
 	case !freeText:
-		remove(dsnUser)
+		value = remove(dsnUser, value)
 	}
 	return value, found
 }
 
 func isSecret(value string) bool {
 	value = strings.TrimPrefix(strings.Trim(value, ` '"`), "Bearer ")
-	return value != "" && !IsPlaceholder(value) && !variableName.MatchString(value)
+	return value != "" && !IsPlaceholder(value) && !standIn.MatchString(value)
 }
 
 func letters(text string) string {

@@ -47,16 +47,19 @@ type Problem struct {
 // Read calls each for every manifest under the paths, and only once for one
 // that is named twice.
 func Read(paths []string, stdin io.Reader, each func(File)) {
-	seen := map[string]bool{}
-	once := func(path string, inFolder bool) {
+	named, seen := map[string]bool{}, map[string]bool{}
+	for _, path := range paths {
+		named[filepath.Clean(path)] = true
+	}
+	once := func(path string) {
 		if clean := filepath.Clean(path); !seen[clean] {
 			seen[clean] = true
-			each(readFile(path, inFolder, stdin))
+			each(readFile(path, !named[clean], stdin))
 		}
 	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
-			once(path, false)
+			once(path)
 			continue
 		}
 		// The callback reports every error itself.
@@ -68,7 +71,7 @@ func Read(paths []string, stdin io.Reader, each func(File)) {
 			case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
 				return fs.SkipDir
 			case slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) && isFile(full):
-				once(full, true)
+				once(full)
 			}
 			return nil
 		})

@@ -84,9 +84,12 @@ func separateJSON(text []byte) []byte {
 		if len(documents) > 0 && documents[len(documents)-1] != '\n' {
 			documents = append(documents, '\n')
 		}
-		documents = append(append(documents, "--- "...), value...)
+		documents = append(append(documents, "--- "...), surrogate.ReplaceAll(value, []byte(`\ufffd`))...)
 	}
 }
+
+// YAML refuses the halves that JSON splits an emoji into, and no check needs them.
+var surrogate = regexp.MustCompile(`\\u[dD][89a-fA-F][0-9a-fA-F]{2}`)
 
 func (p *parser) collect(node *yaml.Node) {
 	node = resolved(node)

@@ -23,7 +23,8 @@ func syntaxProblem(err error, text []byte) Problem {
 	if !ok {
 		return Problem{Message: "not valid YAML or JSON"}
 	}
-	line := max(failure.Mark.Line, 1)
+	// The end of the input is on the line after the last.
+	line := min(max(failure.Mark.Line, 1), bytes.Count(bytes.TrimRight(text, "\n"), []byte("\n"))+1)
 	switch failure.Stage {
 	case yaml.ReaderStage:
 		return Problem{Message: "has control characters, so it is not YAML or JSON text; save it as UTF-8"}
@@ -48,7 +49,7 @@ func syntaxProblem(err error, text []byte) Problem {
 	if strings.Contains(failure.Message, "that is not allowed in a YAML tag") {
 		message = "a tag is malformed; if this is a value that starts with !, put it in quotes"
 	}
-	if start := failure.ContextMark.Line; failure.ContextMsg != "" && start > 0 && start != line {
+	if start := failure.ContextMark.Line; failure.ContextMsg != "" && start > 0 && start < line {
 		message += fmt.Sprintf(" (%s that starts on line %d)", failure.ContextMsg, start)
 	}
 	return Problem{line, message}
@@ -59,5 +60,5 @@ func valueProblem(err error, line int) Problem {
 	if failure, ok := errors.AsType[*yaml.LoadError](err); ok {
 		line = cmp.Or(failure.Mark.Line, line)
 	}
-	return Problem{line, "a value does not fit its !!tag, a key is not a scalar, or << merges something other than maps"}
+	return Problem{line, "in this object a value does not fit its !!tag, a key is not a scalar, or << merges something other than maps"}
 }
