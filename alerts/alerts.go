@@ -104,7 +104,7 @@ var All = []*Alert{
 		nil, writer.rolloutInterruptedJobs, writer.describeInterruptions},
 	{QueueUnreadable, Warning, PerQueue, 5 * time.Minute, "The exporter cannot read a queue or a dead-letter queue.",
 		nil, writer.queueUnreadable, writer.describeUnreadable},
-	{SourceNeverSeen, Warning, PerSource, 10 * time.Minute, "The exporter has never been able to read a source.",
+	{SourceNeverSeen, Warning, PerSource, 10 * time.Minute, "The exporter has never been able to read a source, or has lost CloudWatch.",
 		[]assess.Reason{assess.Unknown}, writer.sourceNeverSeen, writer.describeSource},
 	{PausedWithBacklog, Info, PerWorkload, 30 * time.Minute, "A workload has long been paused while messages wait.",
 		[]assess.Reason{assess.Paused}, writer.pausedWithBacklog, writer.describeVerdict},

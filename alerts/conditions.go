@@ -24,16 +24,20 @@ func (w writer) verdict(reasons ...assess.Reason) string {
 	return w.series(collector.Verdict, is(labelReason, reasons...))
 }
 
+// routed adds the label that Alertmanager configurations route by. A templated
+// label would not do: where it is empty, ALERTS shows the template's source.
+func routed(owners string) string { return copyLabel(owners, labelNamespace, collector.LabelNamespace) }
+
 // forWorkload gives a condition its workload's labels, and keeps the alert
 // firing until some replica can say that the fault has ended.
 func (w writer) forWorkload(name, condition string) string {
 	held := and(firing(name), w.workload(), unsettledWorkloads)
-	return and(workloadOwners, w.workload(), or(condition, w.workload(), held))
+	return and(routed(workloadOwners), w.workload(), or(condition, w.workload(), held))
 }
 
 // forQueue does the same for a queue. The alert is held while one of the doubtful workloads uses it.
 func (w writer) forQueue(name, owners, condition, doubtful string) string {
-	return and(owners, w.queue(), or(condition, w.queue(), and(firing(name), w.queue(), doubtful)))
+	return and(routed(owners), w.queue(), or(condition, w.queue(), and(firing(name), w.queue(), doubtful)))
 }
 
 // forDeadLetters holds an alert for as long as the depth cannot be read.
@@ -90,7 +94,7 @@ func (w writer) triggerFailing() string {
 }
 
 func (w writer) rolloutInterruptedJobs() string {
-	return and(workloadOwners, w.workload(), w.over("increase", w.series(collector.RolloutInterruptions), w.Window)+" > 0")
+	return and(routed(workloadOwners), w.workload(), w.over("increase", w.series(collector.RolloutInterruptions), w.Window)+" > 0")
 }
 
 func (w writer) pausedWithBacklog() string {

@@ -83,6 +83,11 @@ func (w writer) remembered(series string, span time.Duration) string {
 	return w.over("last_over_time", series, span)
 }
 
+// copyLabel copies a label where it exists.
+func copyLabel(expr, to, from string) string {
+	return fmt.Sprintf(`label_replace(%s, %q, "$1", %q, "(.+)")`, expr, to, from)
+}
+
 func by(aggregation, labels, expr string) string {
 	return aggregation + " by (" + labels + ") " + parenthesise(expr)
 }

@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"fmt"
 	"time"
 
 	"keda-backlog-exporter/collector"
@@ -21,6 +20,11 @@ const (
 	deadLetterHighWater = "queue:keda_backlog_dead_letter_messages:max_over_time"
 	unreadableUsers     = "workload_queue:keda_backlog_unreadable_user:info"
 	unreadableOwners    = "queue:keda_backlog_unreadable_owner:info"
+)
+
+const (
+	sourceContainerApps = "container_apps"
+	sourceCloudWatch    = "cloudwatch"
 )
 
 const (
@@ -58,8 +62,9 @@ func (w writer) down(matchers ...string) string {
 }
 
 // lost selects the sources that are down and were once read, before a restart too.
+// CloudWatch only adds ages and rates, so losing it is worth no page.
 func (w writer) lost() string {
-	return and(w.down(), w.installation(labelSource), w.remembered(w.series(collector.SourceLastSuccess), memory))
+	return and(w.down(isNot(labelSource, sourceCloudWatch)), w.installation(labelSource), w.remembered(w.series(collector.SourceLastSuccess), memory))
 }
 
 // away selects the exporters that were scraped within the span and are not now.
@@ -74,8 +79,6 @@ func (w writer) sighted() string {
 	return by("min", w.installation(), by("max", w.installation(labelSource), platforms)) + " == 1"
 }
 
-const sourceContainerApps = "container_apps"
-
 // owners has one series for each workload, with the labels that its alerts carry.
 // It stays through a gap in the scrapes, and goes at once with a deleted workload.
 func (w writer) owners() string {
@@ -83,7 +86,7 @@ func (w writer) owners() string {
 	labelled := info
 	for _, team := range w.TeamLabels {
 		// Without honor_labels, a scrape target's label of the same name displaces the workload's.
-		labelled = fmt.Sprintf(`label_replace(%s, %q, "$1", %q, "(.+)")`, labelled, team, "exported_"+team)
+		labelled = copyLabel(labelled, team, "exported_"+team)
 	}
 	// topk chooses only while replicas disagree on a team, when a join would otherwise fail.
 	current := by("topk", w.workload(), "1, "+by("group", w.workload(w.team()), labelled))

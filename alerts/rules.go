@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
-
-	"keda-backlog-exporter/collector"
 )
 
 // File is a Prometheus rule file.
@@ -70,9 +68,6 @@ func (w writer) rule(alert *Alert) Rule {
 	rule.Annotations["summary"], rule.Annotations["description"] = alert.Summary, alert.description(w, alert)
 	if w.KeepFiringFor > 0 {
 		rule.KeepFiringFor = w.Scale(w.KeepFiringFor)
-	}
-	if alert.Scope == PerWorkload || alert.Scope == PerQueue {
-		rule.Labels[labelNamespace] = "{{ $labels." + collector.LabelNamespace + " }}"
 	}
 	return rule
 }

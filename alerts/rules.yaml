@@ -5,7 +5,7 @@ groups:
     rules:
       - record: source:keda_backlog_lost:info
         expr: |-
-          max by (cluster, namespace, source) (keda_backlog_source_up) == 0
+          max by (cluster, namespace, source) (keda_backlog_source_up{source!="cloudwatch"}) == 0
           and on (cluster, namespace, source)
           last_over_time(keda_backlog_source_last_success_timestamp_seconds[1d])
       - record: workload:keda_backlog_owner:info
@@ -211,7 +211,7 @@ groups:
           summary: The KEDA operator has stopped polling, or can no longer be read.
       - alert: KedaBacklogTriggerFailing
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             (
@@ -245,7 +245,6 @@ groups:
         for: 1m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: critical
         annotations:
           description: |-
@@ -257,7 +256,7 @@ groups:
           summary: A workload's trigger fails or is no longer polled.
       - alert: KedaBacklogWorkStalled
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             (
@@ -283,7 +282,6 @@ groups:
         for: 1m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: critical
         annotations:
           description: |-
@@ -295,7 +293,7 @@ groups:
           summary: Messages wait while most slots are stuck, or while new ones are refused.
       - alert: KedaBacklogStallPersists
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             (
@@ -329,7 +327,6 @@ groups:
         for: 20m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: critical
         annotations:
           description: |-
@@ -341,7 +338,7 @@ groups:
           summary: Messages have waited too long for a slow node or a long Job to explain it.
       - alert: KedaBacklogJobsFailing
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="jobs_failing"}
@@ -355,7 +352,6 @@ groups:
         for: 1m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: critical
         annotations:
           description: |-
@@ -366,7 +362,7 @@ groups:
           summary: Most recent Jobs fail.
       - alert: KedaBacklogDeadLettersArriving
         expr: |-
-          queue:keda_backlog_dead_letter_owner:info
+          label_replace(queue:keda_backlog_dead_letter_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, queue)
           (
             (
@@ -396,7 +392,6 @@ groups:
         for: 1m30s
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: critical
         annotations:
           description: |-
@@ -405,7 +400,7 @@ groups:
           summary: New messages are in a dead-letter queue.
       - alert: KedaBacklogDeadLettersRemain
         expr: |-
-          queue:keda_backlog_dead_letter_owner:info
+          label_replace(queue:keda_backlog_dead_letter_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, queue)
           (
             queue:keda_backlog_dead_letter_messages:max_over_time > 0
@@ -431,7 +426,6 @@ groups:
         for: 30m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -440,7 +434,7 @@ groups:
           summary: A dead-letter queue stays non-empty.
       - alert: KedaBacklogSlotsStuck
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             (
@@ -466,7 +460,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -478,7 +471,7 @@ groups:
           summary: Some slots are stuck or cannot be created.
       - alert: KedaBacklogNoProgress
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="no_progress"}
@@ -492,7 +485,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -503,7 +495,7 @@ groups:
           summary: Workers look alive, but the queue does not move.
       - alert: KedaBacklogFallback
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="fallback"}
@@ -517,7 +509,6 @@ groups:
         for: 1m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -528,7 +519,7 @@ groups:
           summary: The scaler fails, and replicas are held at the fallback count.
       - alert: KedaBacklogAtCapacity
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="at_capacity"}
@@ -542,7 +533,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -553,7 +543,7 @@ groups:
           summary: Workers are well and at the ceiling, and the drain objective will be missed.
       - alert: KedaBacklogStarved
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="starved"}
@@ -567,7 +557,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -578,7 +567,7 @@ groups:
           summary: Messages wait beside free slots, because KEDA deducts Jobs whose messages the trigger does not count.
       - alert: KedaBacklogBelowActivation
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="below_activation"}
@@ -592,7 +581,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -603,7 +591,7 @@ groups:
           summary: Messages wait under the activation threshold.
       - alert: KedaBacklogFlapping
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="flapping"}
@@ -617,7 +605,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -628,7 +615,7 @@ groups:
           summary: Replicas keep scaling in and out, or to zero with work in flight.
       - alert: KedaBacklogOverScaling
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             keda_backlog_verdict{reason="over_scaling"}
@@ -642,7 +629,6 @@ groups:
         for: 2m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -653,13 +639,12 @@ groups:
           summary: Jobs keep starting and succeeding with no message to take.
       - alert: KedaBacklogRolloutInterruptedJobs
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           increase(keda_backlog_rollout_interrupted_jobs_total[10m]) > 0
         for: 0s
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -670,7 +655,7 @@ groups:
           summary: A change to a ScaledJob deleted Jobs that were still running.
       - alert: KedaBacklogQueueUnreadable
         expr: |-
-          queue:keda_backlog_unreadable_owner:info
+          label_replace(queue:keda_backlog_unreadable_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, queue)
           (
             (
@@ -712,7 +697,6 @@ groups:
         for: 5m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: warning
         annotations:
           description: |-
@@ -744,12 +728,12 @@ groups:
           severity: warning
         annotations:
           description: |-
-            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}{{ $cluster := printf "cluster=%q" $labels.cluster }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has never read {{ $labels.source }}{{ range print `group by (reason) (keda_backlog_source_status{` $this `})` | query }} ({{ .Labels.reason }}){{ end }}.{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="unknown", ` $cluster `}))` | query }} Workloads without a verdict: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="trigger_failing", ` $cluster `}))` | query }} Workloads whose trigger fails: {{ printf "%.0f" .Value }}.{{ end }}
+            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}{{ $cluster := printf "cluster=%q" $labels.cluster }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read {{ $labels.source }}{{ range print `group by (reason) (keda_backlog_source_status{` $this `})` | query }} ({{ .Labels.reason }}){{ end }}.{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="unknown", ` $cluster `}))` | query }} Workloads without a verdict: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="trigger_failing", ` $cluster `}))` | query }} Workloads whose trigger fails: {{ printf "%.0f" .Value }}.{{ end }}
             First step: {{ if eq $labels.source "keda" }}Turn on KEDA's metrics, with prometheus.operator.enabled=true in its Helm chart.{{ else }}Give the exporter access; its status page says what is missing.{{ end }} Do not read missing numbers as zero.
-          summary: The exporter has never been able to read a source.
+          summary: The exporter has never been able to read a source, or has lost CloudWatch.
       - alert: KedaBacklogPausedWithBacklog
         expr: |-
-          workload:keda_backlog_owner:info
+          label_replace(workload:keda_backlog_owner:info, "namespace", "$1", "workload_namespace", "(.+)")
           and on (cluster, workload_namespace, workload_kind, workload)
           (
             (
@@ -767,7 +751,6 @@ groups:
         for: 30m
         keep_firing_for: 2m
         labels:
-          namespace: '{{ $labels.workload_namespace }}'
           severity: info
         annotations:
           description: |-

@@ -196,7 +196,7 @@ func countWorkloads(reason assess.Reason) string {
 func (w writer) describeSource(alert *Alert) string {
 	cause, action := "can no longer read", "Check the source, then the exporter's status page, which says what to mend."
 	if alert.Name == SourceNeverSeen {
-		cause = "has never read"
+		cause = "cannot read"
 		action = `{{ if eq $labels.source "` + workload.SourceKEDA + `" }}Turn on KEDA's metrics, with prometheus.operator.enabled=true in its Helm chart.` +
 			"{{ else }}Give the exporter access; its status page says what is missing.{{ end }}"
 	}
