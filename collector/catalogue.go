@@ -102,7 +102,7 @@ var (
 	ConfigFinding = ofWorkload(Gauge, "config_finding", "1 for each lint finding.", "check", "severity")
 
 	SourceUp          = ofExporter(Gauge, "source_up", "0 only when a source as a whole is unusable.", "source")
-	SourceStatus      = ofExporter(Gauge, "source_status", "1 for the reason that a source is up or down, such as ok, denied or disabled.", "source", "reason")
+	SourceStatus      = ofExporter(Gauge, "source_status", "1 for the reason that a source is up or down, such as ok, denied or disabled.", "reason", "source")
 	SourceLastSuccess = ofExporter(Gauge, "source_last_success_timestamp_seconds", "When a source was last read; absent until it has been.", "source")
 	UnseenEnds        = ofExporter(Counter, "unseen_job_ends_total", "Unfinished Jobs that went away during a gap in the watch, and so count under no outcome.")
 	BrokerRequests    = ofExporter(Counter, "broker_requests_total", "Requests sent to a broker or cloud API.", "source", "operation")

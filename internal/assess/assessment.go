@@ -20,9 +20,11 @@ type Fleet struct {
 	Started       time.Time `json:"started"`
 	WindowSeconds float64   `json:"windowSeconds"`
 	// Replay means that the inputs are a recording.
-	Replay      bool     `json:"replay,omitempty"`
-	KEDAVersion string   `json:"kedaVersion,omitempty"`
-	Sources     []Source `json:"sources"`
+	Replay      bool   `json:"replay,omitempty"`
+	KEDAVersion string `json:"kedaVersion,omitempty"`
+	// KEDANamespace is where the operator was looked for.
+	KEDANamespace string   `json:"kedaNamespace,omitempty"`
+	Sources       []Source `json:"sources"`
 	// Workloads is sorted worst first.
 	Workloads []*Assessment `json:"workloads"`
 }

@@ -44,9 +44,17 @@ type Traits struct {
 
 // TraitsOf reads a trigger.
 func TraitsOf(trigger workload.Trigger) Traits {
-	metadata := trigger.Metadata
+	// KEDA trims every value before it parses it.
+	metadata := make(map[string]string, len(trigger.Metadata))
+	for key, value := range trigger.Metadata {
+		metadata[key] = strings.TrimSpace(value)
+	}
 	kind, listed := triggerTypes[trigger.Type]
 	switch {
+	case kind.activationKey == "activationLagCount":
+		kind.targetKeys = []string{streamTargetKey(metadata)}
+	case trigger.Type == "datadog" && enabled(metadata, "useClusterAgentProxy", false):
+		kind.activationKey = "activationTargetValue"
 	case strings.HasPrefix(trigger.Type, "external") && metadata["kubemqAddress"]+metadata["kubemqAddressFromEnv"] != "":
 		kind = kubeMQ
 	case !listed:
@@ -75,19 +83,28 @@ func TraitsOf(trigger workload.Trigger) Traits {
 	if listed || traits.ActivationKey != "" {
 		traits.Activation = setting(metadata, traits.ActivationKey, kind.defaultActivation)
 	}
-	traits.refine(trigger)
+	traits.refine(trigger.Type, metadata)
 	return traits
 }
 
+func streamTargetKey(metadata map[string]string) string {
+	switch {
+	case metadata["consumerGroup"] == "":
+		return "streamLength"
+	case ParseNumber(metadata["lagCount"]).Value != 0:
+		return "lagCount"
+	}
+	return "pendingEntriesCount"
+}
+
 // refine applies the settings that change what a type's value means.
-func (t *Traits) refine(trigger workload.Trigger) {
-	metadata := trigger.Metadata
+func (t *Traits) refine(triggerType string, metadata map[string]string) {
 	depthOnlyIf := func(depth bool) {
 		if !depth {
 			t.Meaning = Other
 		}
 	}
-	switch trigger.Type {
+	switch triggerType {
 	case "aws-sqs-queue":
 		t.CountsInFlight = workload.Some(enabled(metadata, "scaleOnInFlight", true))
 		t.CountsDelayed = enabled(metadata, "scaleOnDelayed", false)
@@ -99,16 +116,18 @@ func (t *Traits) refine(trigger workload.Trigger) {
 		switch protocol := metadata["protocol"]; {
 		case enabled(metadata, "excludeUnacknowledged", false), protocol == "amqp":
 			t.CountsInFlight = workload.Some(false)
-		case protocol == "http":
+		case protocol == "http", enabled(metadata, "useRegex", false):
 			t.CountsInFlight = workload.Some(true)
 		case strings.Contains(metadata["host"], "://"):
 			t.CountsInFlight = workload.Some(strings.HasPrefix(metadata["host"], "http"))
 		}
+	case "nats-jetstream", "beanstalkd", "github-runner", "selenium-grid":
+		t.CountsInFlight = workload.Some(true)
 	case "redis", "redis-cluster", "redis-sentinel":
 		t.CountsInFlight = workload.Some(false)
 	case "redis-streams", "redis-cluster-streams", "redis-sentinel-streams":
 		// Pending entries are only those already handed out: unread ones are missing.
-		depthOnlyIf(metadata["consumerGroup"] == "" || t.TargetKey == "lagCount" && metadata["lagCount"] != "")
+		depthOnlyIf(t.TargetKey != "pendingEntriesCount")
 	case "gcp-pubsub":
 		depthOnlyIf(metadata["mode"] == "" || metadata["mode"] == "SubscriptionSize" || metadata["mode"] == "NumUndeliveredMessages")
 	case "solace-event-queue":
@@ -160,11 +179,11 @@ func (t *Traits) ValueOf(queue workload.Queue) workload.Opt[float64] {
 
 // ParseNumber reads a number from a manifest; anything not finite is unknown.
 func ParseNumber(text string) workload.Opt[float64] {
-	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil {
 		return workload.Opt[float64]{}
 	}
-	return workload.Some(value)
+	return workload.Finite(value)
 }
 
 func setting(metadata map[string]string, key string, fallback float64) workload.Opt[float64] {

@@ -34,7 +34,7 @@ var triggerTypes = func() map[string]triggerType {
 	add(of(Depth, 5, "messageCount"), "azure-servicebus")
 	add(of(Depth, 10, "lagThreshold"), "kafka", "apache-kafka", "liiklus", "nats-jetstream")
 	add(of(Depth, 5, "listLength"), "redis", "redis-cluster", "redis-sentinel")
-	add(activatedBy("activationLagCount", of(Depth, 5, "lagCount", "pendingEntriesCount", "streamLength")),
+	add(activatedBy("activationLagCount", of(Depth, 5)),
 		"redis-streams", "redis-cluster-streams", "redis-sentinel-streams")
 	add(of(Depth, 10, "targetQueueSize"), "activemq")
 	add(of(Depth, 5, "targetQueueSize"), "temporal")
@@ -65,7 +65,7 @@ var triggerTypes = func() map[string]triggerType {
 	add(activatedBy("activationValue", of(Query, 0, "targetValue")), "solarwinds", "splunk")
 	add(of(Query, 0, "targetQueryValue"), "cassandra", "clickhouse", "postgresql", "solr")
 	add(of(Query, 0, "queryValue"), "arangodb", "couchdb", "mongodb", "mysql")
-	add(of(Query, 0, "queryValue", "targetValue"), "datadog")
+	add(activatedBy("activationQueryValue", of(Query, 0, "targetValue", "queryValue")), "datadog")
 	add(of(Query, 0, "targetMetricValue"), "aws-cloudwatch", "huawei-cloudeye")
 	add(of(Query, 0, "thresholdValue"), "influxdb")
 	add(of(Query, 0, "value"), "etcd")

@@ -89,6 +89,9 @@ type Health struct {
 // Scrape is one reading of the KEDA operator's own metrics.
 type Scrape struct {
 	Version   string `json:",omitempty"`
+	Namespace string `json:",omitempty"`
+	// Partial means that an operator did not answer, so a missing workload proves nothing.
+	Partial   bool `json:",omitempty"`
 	Workloads []Scaler
 }
 

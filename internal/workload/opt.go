@@ -1,6 +1,9 @@
 package workload
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"math"
+)
 
 // Opt is a value that may be unknown. The zero Opt is unknown, so a reading
 // that nobody filled in can never pass for a zero. Unknown is null in JSON.
@@ -12,6 +15,14 @@ type Opt[T any] struct {
 // Some returns a known value.
 func Some[T any](value T) Opt[T] { return Opt[T]{Value: value, Known: true} }
 
+// Finite returns a number, which is unknown if it is NaN or infinite.
+func Finite(value float64) Opt[float64] {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return Opt[float64]{}
+	}
+	return Some(value)
+}
+
 // Or returns the value, or fallback when it is unknown.
 func (o Opt[T]) Or(fallback T) T {
 	if o.Known {
@@ -22,7 +33,7 @@ func (o Opt[T]) Or(fallback T) T {
 
 // MarshalJSON implements json.Marshaler.
 func (o Opt[T]) MarshalJSON() ([]byte, error) {
-	if !o.Known {
+	if number, isNumber := any(o.Value).(float64); !o.Known || isNumber && !Finite(number).Known {
 		return []byte("null"), nil
 	}
 	return json.Marshal(o.Value)

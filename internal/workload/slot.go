@@ -94,8 +94,9 @@ type Pod struct {
 	Blocked StuckReason `json:",omitempty"`
 	// Image belongs to the blocked container.
 	Image string `json:",omitempty"`
-	// Working is since when the worker container has run, if it is running.
-	Working time.Time `json:",omitzero"`
+	// Began is when the worker container last started, and Working whether it still runs.
+	Began   time.Time `json:",omitzero"`
+	Working bool      `json:",omitempty"`
 	// Exited is when the worker container last ended.
 	Exited time.Time `json:",omitzero"`
 	// Lingering means that the worker is done for good while another container runs.

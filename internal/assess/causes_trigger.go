@@ -1,0 +1,249 @@
+package assess
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keda-backlog-exporter/internal/human"
+	"keda-backlog-exporter/internal/scaling"
+	"keda-backlog-exporter/internal/workload"
+)
+
+func (j *judge) paused() *finding {
+	switch {
+	case !j.pause.Full:
+		return nil
+	case j.pause.Replicas.Known:
+		return found(Paused, "It is paused at %s.", human.Plural(j.pause.Replicas.Value, "replica"))
+	}
+	return found(Paused, "It is paused, so KEDA does not poll it.")
+}
+
+// triggersIn names the triggers in a state: "trigger 0 (kafka)".
+func (j *judge) triggersIn(state TriggerState) []string {
+	var names []string
+	for _, trigger := range j.out.Triggers {
+		if trigger.State == state {
+			names = append(names, fmt.Sprintf("trigger %d (%s)", trigger.Index, trigger.Type))
+		}
+	}
+	return names
+}
+
+func (j *judge) fallback() *finding {
+	names := j.triggersIn(TriggerFallback)
+	if len(names) == 0 {
+		return nil
+	}
+	f := found(Fallback, "KEDA cannot read %s, and has fallen back to %s.",
+		strings.Join(names, " and "), human.Plural(j.Workload.Spec.Object.FallbackReplicas.Value, "replica"))
+	f.add("The value that KEDA reports meanwhile is made up, and is left out.")
+	j.addScalerEvidence(f)
+	return f
+}
+
+func (j *judge) triggerFailing() *finding {
+	names := j.triggersIn(TriggerErroring)
+	if len(names) == 0 {
+		return nil
+	}
+	f := found(TriggerFailing, "KEDA cannot read %s.", strings.Join(names, " or "))
+	switch status := j.status(); {
+	case rejected(status):
+		f.summary = "KEDA could not set it up, and does not poll it."
+		f.add("Ready is False with reason %s.", status.Ready.Reason)
+	case reportsTriggerError(status):
+		f.add("Ready is %s with reason %s.", status.Ready.Status, status.Ready.Reason)
+	case j.KEDA.errors.rising(j.patience(), j.now), len(status.Failing) > 0:
+		f.add("KEDA counts an error at every poll.")
+	default:
+		f.add("KEDA polls the workload but skips the trigger, and reports no error.")
+		f.action = "Check that the external scaler runs and that KEDA can reach its address."
+	}
+	j.addScalerEvidence(f)
+	return f
+}
+
+func (j *judge) addScalerEvidence(f *finding) {
+	j.addEvent(f, "KEDAScalerFailed")
+	for _, queue := range j.out.Queues {
+		if queue.Status == workload.StatusNotFound {
+			f.add("The broker says that queue %s does not exist.", queue.Path)
+		}
+	}
+	if j.References != nil {
+		for _, i := range j.References.MissingAuth {
+			if i < len(j.Triggers) {
+				f.add("%s %s does not exist.", j.Triggers[i].Auth.Kind, j.Triggers[i].Auth.Name)
+			}
+		}
+	}
+}
+
+func (j *judge) scalerStopped() *finding {
+	why := j.stopped
+	if why == "" && j.sustained(signIgnored, j.patience()) && len(j.triggersIn(TriggerErroring)) == 0 {
+		why = "The queue has been above its activation threshold for several polls, and KEDA still calls it inactive"
+	}
+	if why == "" {
+		return nil
+	}
+	f := found(ScalerStopped, "%s.", why)
+	if source := j.env.Sources[workload.SourceKEDA]; source.lost() {
+		f.add("The operator's metrics have not answered for %s.", j.ago(source.LastSuccess))
+	}
+	return f
+}
+
+func (j *judge) jobsNotCreated() *finding {
+	if j.Workload.Kind.RunsJobs() {
+		return j.refusedJobs()
+	}
+	target := j.Workload.Spec.Object.Target
+	if j.visible && j.Target != nil && j.Target.Missing {
+		f := found(JobsNotCreated, "Its scale target, %s %s, does not exist or cannot be scaled.", target.Kind, target.Name)
+		f.action = "Create the target, or correct scaleTargetRef."
+		return f
+	}
+	if !j.sustained(signUnmet, j.patience()) || len(j.Scalings) > 0 && j.within(j.Scalings[len(j.Scalings)-1].At, j.patience()) {
+		return nil
+	}
+	// The HPA's behaviour may hold a scale-out back on purpose, so it must itself show a fault.
+	replicas, hpa := j.Target.Replicas.Value, j.Autoscaler
+	if replicas > 0 && hpa != nil && hpa.Unable == "" && hpa.Desired <= replicas {
+		return nil
+	}
+	if replicas > 0 && hpa == nil && !j.sustained(signUnmet, j.grace()) {
+		return nil
+	}
+	f := found(JobsNotCreated, "KEDA wants more replicas, but %s %s stays at %d.", target.Kind, target.Name, replicas)
+	if hpa != nil && hpa.Unable != "" {
+		f.add("HPA %s cannot scale: %s.", hpa.Name, hpa.Unable)
+		f.action = "Describe the HPA, and check KEDA's metrics adapter and the scale target."
+	}
+	return f
+}
+
+func (j *judge) refusedJobs() *finding {
+	if !j.memory.latest().signs.has(signUnmet) && j.out.Scaling != nil || j.out.Slots == nil {
+		return nil
+	}
+	refusal := j.lastEvent("KEDAJobCreateFailed")
+	refused := j.within(refusal.Last, j.kedaPoll()+j.env.PollInterval) && refusal.Last.After(j.Rollout) || j.status().Ready.Reason == "KEDAJobCreateFailed"
+	if !refused && (!j.sustained(signUnmet, j.patience()) || j.within(j.LastCreated, j.patience())) {
+		return nil
+	}
+	wanted := "Jobs"
+	if j.out.Scaling != nil {
+		wanted = human.Plural(j.out.Scaling.Create, "more Job")
+	}
+	f := found(JobsNotCreated, "KEDA wants %s, but none appear.", wanted)
+	if j.within(refusal.Last, j.env.Window) {
+		f.summary = fmt.Sprintf("KEDA wants %s, but their creation is refused%s.", wanted, aside(refusal.Cause))
+	}
+	j.addEvent(f, "KEDAJobCreateFailed")
+	const longestLabelValue = 63
+	switch {
+	case !j.onKubernetes():
+		f.action = "Check the scale rule, its identity or secret, and the platform's quota."
+	case len(j.Workload.Name) > longestLabelValue:
+		f.add("Its name has %d characters, and KEDA must put it in a label of at most 63.", len(j.Workload.Name))
+		f.action = "Recreate the ScaledJob with a name of at most 63 characters."
+	}
+	return f
+}
+
+func (j *judge) belowActivation() *finding {
+	if !j.sustained(signBelowActivation, j.env.Window/2) {
+		return nil
+	}
+	f := found(BelowActivation, "Nothing starts, because no trigger is above its activation threshold.")
+	for _, reading := range j.readings {
+		if reading.Index == scaling.CompositeIndex {
+			f.add("The formula gives %s, which is not above activationTarget.", human.Count(reading.Value))
+		} else if traits := j.Traits[reading.Index]; reading.Value > 0 && traits.ActivationKey != "" {
+			f.add("Trigger %d reads %s, and %s is %s.", reading.Index, human.Count(reading.Value), traits.ActivationKey, human.Count(traits.Activation.Value))
+			f.action = fmt.Sprintf("Set %s to \"0\": a trigger is active only above it.", traits.ActivationKey)
+		}
+	}
+	return f
+}
+
+func (j *judge) starved() *finding {
+	if !j.memory.latest().signs.has(signStarved) || !j.prevailed(signStarved, 0.9, j.env.Window) {
+		return nil
+	}
+	// A queue that turns over within the window is never empty, but no message in it waits that long.
+	if max(float64(j.out.Jobs.Succeeded+j.out.Jobs.Failed), j.fallen()) >= j.waiting() {
+		return nil
+	}
+	slots := j.out.Slots
+	f := found(Starved, "%d of %d slots are free, but KEDA deducts %s whose messages the trigger does not count.",
+		j.out.Limit.Value-slots.Total(), j.out.Limit.Value, human.Plural(slots.Total(), "running Job"))
+	f.add("Messages have waited for all of the last %s.", human.Duration(j.env.Window))
+	return f
+}
+
+// minSpareJobs is how many empty runs make over-scaling more than a race.
+const minSpareJobs = 5
+
+func (j *judge) overScaling() *finding {
+	// A long polling interval gives few Jobs a window, so look back over enough polls.
+	ends := j.endsSince(j.now.Add(-max(j.env.Window, 2*minSpareJobs*j.kedaPoll())))
+	counts := tally(ends)
+	if j.out.Jobs == nil || counts.spare < minSpareJobs || 2*counts.spare < counts.succeeded || tally(j.endsSince(j.now.Add(-2*j.patience()))).spare == 0 {
+		return nil
+	}
+	f := found(OverScaling, "%d of the last %d successful Jobs started when every message was already taken.", counts.spare, counts.succeeded)
+	f.add("The trigger counts messages in flight, and the %s strategy does not deduct the Jobs that hold them.",
+		scaling.StrategyOf(&j.Workload.Spec.Job, j.env.Version))
+	return f
+}
+
+// ScalingWindows is for how many windows changes of the replica count matter.
+const ScalingWindows = 3
+
+func (j *judge) flapping() *finding {
+	if j.out.Slots == nil {
+		return nil
+	}
+	var cutOffs, rebounds []time.Time
+	for i, change := range j.Scalings {
+		if change.To == 0 && change.InFlight > 0 {
+			cutOffs = append(cutOffs, change.At)
+		}
+		if i == 0 || !j.within(change.At, j.env.Window) {
+			continue
+		}
+		if before := j.Scalings[i-1]; before.To < before.From && change.To > change.From && change.At.Sub(before.At) <= j.env.Window/4 {
+			rebounds = append(rebounds, change.At)
+		}
+	}
+	if n := len(cutOffs); n >= 2 && j.out.Backlog.Messages.Value > 0 && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
+		f := found(Flapping, "It scaled to zero with work in flight %d times in %s.", n, j.ago(cutOffs[0]))
+		f.add("cooldownPeriod is %d s, and a message that is cut off returns to the queue.", j.Workload.Spec.Object.CooldownSeconds.Or(defaultCooldownSeconds))
+		return f
+	}
+	// A schedule scales in and out because it is told to.
+	const minRebounds = 3
+	if len(rebounds) < minRebounds || slices.ContainsFunc(j.Triggers, func(t workload.Trigger) bool { return t.Type == "cron" }) {
+		return nil
+	}
+	return found(Flapping, "It scaled in and straight out again %d times in %s.", len(rebounds), human.Duration(j.env.Window))
+}
+
+// addEvent cites the latest warning Event with a reason, if it is recent.
+func (j *judge) addEvent(f *finding, reason string) {
+	if event := j.lastEvent(reason); j.within(event.Last, j.env.Window) {
+		f.add("%s Event%s on %s %s, %s ago.", event.Reason, aside(event.Cause), event.Kind, event.Name, j.ago(event.Last))
+	}
+}
+
+func aside(code string) string {
+	if code == "" {
+		return ""
+	}
+	return " (" + strings.ReplaceAll(code, "_", " ") + ")"
+}

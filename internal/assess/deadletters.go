@@ -1,0 +1,79 @@
+package assess
+
+import (
+	"slices"
+	"time"
+
+	"keda-backlog-exporter/internal/workload"
+)
+
+// deadLetterLevel is the dead-letter depth with the brief swings of an approximate count left out.
+type deadLetterLevel struct {
+	// queues identifies the queues summed; another set starts a new level.
+	queues string
+	since  time.Time
+	level  float64
+	// arrived is the sum of all rises, and rises holds those of the window.
+	arrived float64
+	rises   []rise
+}
+
+type rise struct {
+	at    time.Time
+	count float64
+}
+
+func (j *judge) readDeadLetters() {
+	out := &j.out.DeadLetters
+	for _, report := range j.trusted {
+		// One trigger without a dead-letter queue is what its owner needs to hear.
+		if report != nil && report.Routing != "" && (out.Routing == "" || out.Routing == workload.RoutingDeadLetter) {
+			out.Routing = report.Routing
+		}
+	}
+	identity := ""
+	for _, queue := range j.out.DeadLetterQueues {
+		identity += queue.Path + " "
+		out.Shared = out.Shared || j.env.DeadLetterUsers[queue.Path] > 1
+	}
+	if out.Messages = sumQueues(j.out.DeadLetterQueues).Depth; !out.Messages.Known {
+		return
+	}
+
+	state := j.memory.deadLetters
+	if state.queues != identity {
+		state = deadLetterLevel{queues: identity, since: j.now, level: out.Messages.Value, arrived: state.arrived}
+	}
+	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
+	if low, high, settled := j.recentDeadLetters(state.since); settled {
+		if low > state.level {
+			state.rises = append(state.rises, rise{j.now, low - state.level})
+			state.arrived += low - state.level
+		}
+		state.level = min(max(state.level, low), high)
+		if state.level == 0 {
+			state.rises = nil
+		}
+		out.New.Known = true
+	}
+	for _, r := range state.rises {
+		out.New = workload.Some(out.New.Value + r.count)
+	}
+	j.memory.deadLetters = state
+}
+
+// recentDeadLetters gives the range of the depth over an eighth of the window,
+// which by default outlasts the minute that SQS's counts may take to settle.
+func (j *judge) recentDeadLetters(since time.Time) (low, high float64, settled bool) {
+	low, high = j.out.DeadLetters.Messages.Value, j.out.DeadLetters.Messages.Value
+	for _, sample := range slices.Backward(j.memory.history) {
+		if !sample.DeadLetters.Known || sample.At.Before(since) {
+			break
+		}
+		low, high = min(low, sample.DeadLetters.Value), max(high, sample.DeadLetters.Value)
+		if j.now.Sub(sample.At) >= j.env.Window/8 {
+			return low, high, true
+		}
+	}
+	return low, high, false
+}

@@ -1,0 +1,67 @@
+package assess
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"keda-backlog-exporter/internal/workload"
+)
+
+// minRunTimes is how many successes it takes to learn a run time.
+const minRunTimes = 5
+
+// readEnds counts the Jobs of the window, and their throughput.
+func (j *judge) readEnds() {
+	if !j.visible || !j.Workload.Kind.RunsJobs() {
+		return
+	}
+	recent := tally(j.endsSince(j.now.Add(-j.env.Window)))
+	j.out.Jobs = &Jobs{Succeeded: recent.succeeded, Failed: recent.failed, Interrupted: recent.interrupted, LastSuccess: j.LastSuccess}
+	if len(j.RunTimes) >= minRunTimes {
+		j.out.Jobs.P99Seconds = workload.Some(quantile(slices.Clone(j.RunTimes), 0.99))
+	}
+	// Retained Jobs are only what the history limits left, so they give no rate.
+	from := latest(j.now.Add(-j.env.Window), j.Watched)
+	if span := j.now.Sub(from); span >= j.env.Window/4 {
+		j.out.Flow.JobsPerSecond = workload.Some(float64(tally(j.endsSince(from)).succeeded) / span.Seconds())
+	}
+}
+
+func (j *judge) endsSince(from time.Time) []End {
+	return j.Ends[sort.Search(len(j.Ends), func(i int) bool { return !j.Ends[i].At.Before(from) }):]
+}
+
+type endCounts struct{ succeeded, failed, interrupted, spare int }
+
+func tally(ends []End) (counts endCounts) {
+	for i := range ends {
+		switch ends[i].Outcome {
+		case workload.Succeeded:
+			counts.succeeded++
+		case workload.Failed:
+			counts.failed++
+		case workload.Interrupted:
+			counts.interrupted++
+		}
+		if ends[i].Spare {
+			counts.spare++
+		}
+	}
+	return counts
+}
+
+// overrunAfter is the run time past which a Job is overrun, and whether it was only learned.
+func (j *judge) overrunAfter() (limit workload.Opt[time.Duration], learned bool) {
+	if j.Options.Unbounded || j.Options.ExpectedDuration.Known || j.out.Jobs == nil || !j.out.Jobs.P99Seconds.Known {
+		return j.Options.ExpectedDuration, false
+	}
+	return workload.Some(max(j.grace(), time.Duration(3*j.out.Jobs.P99Seconds.Value*float64(time.Second)))), true
+}
+
+// quantile sorts values, and returns the one at or just above share q of them.
+func quantile(values []float64, q float64) float64 {
+	slices.Sort(values)
+	return values[max(int(math.Ceil(q*float64(len(values))))-1, 0)]
+}

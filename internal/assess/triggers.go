@@ -1,0 +1,145 @@
+package assess
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"keda-backlog-exporter/internal/human"
+	"keda-backlog-exporter/internal/scaling"
+	"keda-backlog-exporter/internal/workload"
+)
+
+// readTriggers decides, for each trigger, whether KEDA's value is a reading.
+func (j *judge) readTriggers() {
+	j.stopped = j.whyStopped()
+	for i, spec := range j.Triggers {
+		trigger := Trigger{Index: i, Type: spec.Type, Name: spec.Name, State: j.triggerState(i)}
+		if trigger.State == TriggerOK {
+			metric, _ := j.KEDA.metric(i)
+			trigger.Value = metric.Value
+			trigger.Capped = j.Traits[i].Capped(metric.Value.Value, metric.highest)
+		}
+		j.out.Triggers = append(j.out.Triggers, trigger)
+	}
+}
+
+// status is KEDA's word on the workload, which counts only while it can be kept current.
+func (j *judge) status() *workload.Status {
+	if !j.visible {
+		return &workload.Status{}
+	}
+	return &j.Workload.Status
+}
+
+func (j *judge) scraping() bool {
+	return j.env.Sources[workload.SourceKEDA].Status == workload.StatusOK && j.within(j.KEDA.Scraped, j.env.Freshness())
+}
+
+// hasHeartbeat is false before KEDA 2.14, whose latencies are whole milliseconds and often stay the same.
+func (j *judge) hasHeartbeat() bool { return !j.env.Version.Before(14) }
+
+// silentFor is how long the scrapes have shown nothing newer than last.
+func (j *judge) silentFor(last time.Time) time.Duration {
+	if !j.scraping() || !j.hasHeartbeat() {
+		return 0
+	}
+	return j.KEDA.Scraped.Sub(latest(last, j.KEDA.Since, j.Rollout, j.memory.resumed))
+}
+
+func (j *judge) activelyPolled() bool {
+	return j.status().Active.True() && j.within(j.status().LastActive, j.kedaPoll()+j.env.PollInterval)
+}
+
+func (j *judge) whyStopped() string {
+	status := j.status()
+	if j.pause.Full || rejected(status) {
+		j.memory.resumed = j.now
+		return ""
+	}
+	// A status is only as fresh as our view of it, and KEDA needs the API server too.
+	settled := latest(j.memory.resumed, j.Rollout, j.Workload.Created, j.env.Sources[j.Workload.Platform].Recovered)
+	switch {
+	case !j.onKubernetes(), j.within(j.KEDA.Polled, j.patience()), j.within(status.LastActive, j.patience()), j.within(settled, j.patience()):
+		return ""
+	case j.visible && j.silentFor(j.KEDA.Polled) > j.patience():
+		return fmt.Sprintf("KEDA's metrics have shown no poll for %s, though it should poll every %s",
+			human.Duration(j.silentFor(j.KEDA.Polled)), human.Duration(j.kedaPoll()))
+	case status.Active.True() && !status.LastActive.IsZero() && !reportsTriggerError(status):
+		return fmt.Sprintf("KEDA last polled it %s ago, though it should every %s",
+			human.Duration(j.now.Sub(status.LastActive)), human.Duration(j.kedaPoll()))
+	case j.visible && status.Ready.Status == "":
+		return "KEDA has never taken it up"
+	}
+	return ""
+}
+
+func (j *judge) triggerState(i int) TriggerState {
+	status := j.status()
+	metric, metrics := j.KEDA.metric(i)
+	switch {
+	case j.Traits[i].Meaning == scaling.Resource, !j.onKubernetes():
+		return TriggerValueless
+	case j.pause.Full:
+		return TriggerPaused
+	case j.stopped != "":
+		return TriggerFrozen
+	case status.Fallback.True() && (len(status.Failing) == 0 || slices.Contains(status.Failing, i)):
+		return TriggerFallback
+	case j.erroring(i), j.skipped(i):
+		return TriggerErroring
+	case !j.scraping(), !metric.Value.Known:
+		return TriggerUnseen
+	// Without the status, nothing tells a fallback's made-up value from a reading.
+	case !j.visible && j.Workload.Spec.Object.FallbackReplicas.Known:
+		return TriggerUnseen
+	// The trouble is over, but this scrape may still hold the value from before.
+	case !Disowns(status) && !j.KEDA.Scraped.After(j.KEDA.Disowned):
+		return TriggerUnseen
+	case j.within(metric.read, j.patience()):
+		return TriggerOK
+	case metrics == 1 && j.activelyPolled() && len(j.Triggers) == 1 && j.Workload.Spec.Min.Value == 0:
+		return TriggerOK
+	case metrics == 1 && !j.hasHeartbeat() && j.visible && status.Ready.True():
+		return TriggerOK
+	}
+	return TriggerUnseen
+}
+
+// erroring reports a loud failure. KEDA does not say which of a ScaledJob's
+// triggers fails, so each is suspect unless its value has just changed.
+func (j *judge) erroring(i int) bool {
+	status := j.status()
+	gap := 2*j.kedaPoll() + j.env.PollInterval
+	blamed := func(index int) bool {
+		metric, _ := j.KEDA.metric(index)
+		return slices.Contains(status.Failing, index) || metric.errors.rising(gap, j.now)
+	}
+	if blamed(i) || rejected(status) && (j.Target == nil || !j.Target.Missing) {
+		return true
+	}
+	if !reportsTriggerError(status) && !j.KEDA.errors.rising(gap, j.now) {
+		return false
+	}
+	for other := range j.Triggers {
+		if blamed(other) {
+			return false
+		}
+	}
+	metric, _ := j.KEDA.metric(i)
+	return len(j.Triggers) == 1 || !j.within(metric.changed, gap)
+}
+
+// skipped reports a silent failure: when an external scaler is down, KEDA polls
+// the workload, leaves the trigger out, counts no error and stays Ready.
+func (j *judge) skipped(i int) bool {
+	metric, _ := j.KEDA.metric(i)
+	if j.within(j.KEDA.Polled, j.kedaPoll()+j.env.PollInterval) && j.silentFor(metric.read) > j.patience() {
+		return true
+	}
+	status := j.status()
+	return j.env.ReportsActivity && j.Workload.Kind == workload.ScaledJob && strings.HasPrefix(j.Triggers[i].Type, "external") &&
+		status.Ready.True() && (status.Active.True() || status.Active.False()) && !slices.Contains(status.Polled, i) &&
+		!j.within(latest(j.Workload.Created, j.Rollout), j.kedaPoll())
+}
