@@ -201,6 +201,7 @@ var cases = []testCase{
 	{name: "idle with a written minimum of 0", base: object, spec: "idleReplicaCount: 0, minReplicaCount: 0"},
 	{name: "a zero deadline", spec: "jobTargetRef: {activeDeadlineSeconds: 0}", want: "bad_value error"},
 	{name: "a restart policy that Jobs refuse", spec: "jobTargetRef: {template: {spec: {restartPolicy: Always}}}", want: "bad_value error"},
+	{name: "an unknown kind of authentication", spec: "triggers: [{type: cron, authenticationRef: {name: a, kind: Secret}}]", want: "bad_value error"},
 	{name: "an unknown strategy", spec: "scalingStrategy: {strategy: Accurate}", want: "bad_value error"},
 	{name: "eager before it existed", spec: "scalingStrategy: {strategy: eager}", live: Live{Version: scaling.ParseVersion("2.14.0")}, want: "bad_value warning"},
 	{name: "the old name of immediate", spec: "rollout: {strategy: default}", want: "bad_value warning, rollout_kills_jobs warning"},

@@ -18,6 +18,9 @@ func badValues(s *subject) {
 	for i := range s.triggers {
 		s.badTarget(&s.triggers[i])
 		s.badActivation(&s.triggers[i])
+		if kind := s.triggers[i].Auth.Kind; kind != "" {
+			s.oneOf(certain, kind, triggerPath(i, "authenticationRef", "kind"), "The trigger gets no credentials.", "TriggerAuthentication", "ClusterTriggerAuthentication")
+		}
 	}
 	s.badCounts()
 	switch s.Kind {
@@ -120,24 +123,25 @@ func (s *subject) badCounts() {
 	}
 }
 
+func (s *subject) oneOf(severity workload.Severity, value string, path []string, outcome string, allowed ...string) {
+	if value != "" && !slices.Contains(allowed, value) {
+		s.badText(severity, path, value, "is not a value that is allowed there. "+outcome, "Use one of: "+strings.Join(allowed, ", ")+".")
+	}
+}
+
 func (s *subject) badJobSettings() {
 	job := &s.Spec.Job
-	oneOf := func(severity workload.Severity, value string, path []string, outcome string, allowed ...string) {
-		if value != "" && !slices.Contains(allowed, value) {
-			s.badText(severity, path, value, "is not a value that is allowed there. "+outcome, "Use one of: "+strings.Join(allowed, ", ")+".")
-		}
-	}
 	const refusedOrIgnored = "A recent KEDA refuses the manifest, and an older one silently uses its default."
-	oneOf(certain, job.Strategy, strategyPath, refusedOrIgnored, "default", "custom", "accurate", "eager")
-	oneOf(certain, job.Calculation, specPath("scalingStrategy", "multipleScalersCalculation"), refusedOrIgnored, "max", "min", "avg", "sum")
-	oneOf(certain, job.RestartPolicy, specPath("jobTargetRef", "template", "spec", "restartPolicy"), "Every Job that KEDA creates is refused.", "Never", "OnFailure")
+	s.oneOf(certain, job.Strategy, strategyPath, refusedOrIgnored, "default", "custom", "accurate", "eager")
+	s.oneOf(certain, job.Calculation, specPath("scalingStrategy", "multipleScalersCalculation"), refusedOrIgnored, "max", "min", "avg", "sum")
+	s.oneOf(certain, job.RestartPolicy, specPath("jobTargetRef", "template", "spec", "restartPolicy"), "Every Job that KEDA creates is refused.", "Never", "OnFailure")
 	// "default" is what older releases documented, and does there what it says.
 	severity := certain
 	if job.RolloutStrategy == "default" {
 		severity = likely
 	}
 	rollout, _ := s.rolloutField()
-	oneOf(severity, job.RolloutStrategy, rollout, refusedOrIgnored, "gradual", "immediate")
+	s.oneOf(severity, job.RolloutStrategy, rollout, refusedOrIgnored, "gradual", "immediate")
 
 	if job.Strategy == string(scaling.Eager) && s.strategy() != scaling.Eager {
 		s.badField(likely, strategyPath, "is eager, which this release of KEDA does not know, so it uses the default strategy.", "Upgrade to KEDA 2.15 or later, or choose another strategy.")

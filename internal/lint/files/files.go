@@ -122,7 +122,8 @@ func readText(input io.Reader) ([]byte, error) {
 }
 
 func mentionsWorkload(text []byte) bool {
-	return bytes.Contains(text, []byte(workload.ScaledJob)) || bytes.Contains(text, []byte(workload.ScaledObject))
+	return slices.ContainsFunc([]string{string(workload.ScaledJob), string(workload.ScaledObject), kedaGroup + "/v1"},
+		func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }
 
 func unreadable(name string, err error) File {

@@ -129,7 +129,12 @@ func TestProblemsGiveTheLineAndCauseButNoValue(t *testing.T) {
 		says       string
 	}{
 		{"bad indentation", head + "spec:\n    a: 1\n  password: hunter2\n", 5, "did not find expected key"},
-		{"a tab", head + "spec:\n\tpassword: hunter2\n", 4, "not valid YAML"},
+		{"a tab", head + "spec:\n\tpassword: hunter2\n", 4, "a tab"},
+		{"a no-break space after a key", head + "spec:\u00a0x\npassword: hunter2\n", 3, "no-break space"},
+		{"no-break spaces for indentation", head + "spec:\n\u00a0\u00a0password: hunter2\n", 4, "no-break space"},
+		{"a code fence", "```yaml\n" + head + "```\n", 1, "Markdown"},
+		{"a kind in lower case", "apiVersion: keda.sh/v1alpha1\nkind: scaledjob\n", 1, "must be exactly"},
+		{"a misspelt group", "apiVersion: keda.io/v1alpha1\nkind: ScaledJob\n", 1, "must be exactly"},
 		{"an open quote", head + "password: \"hunter2\nspec: {}\n", 4, "starts on line 3"},
 		{"cut-off JSON", "{\"kind\": \"ScaledJob\",\n\"password\": \"hunter2\"", 2, "not valid YAML or JSON"},
 		{"a password like an alias", head + "password: *hunter2\n", 3, "put it in quotes"},

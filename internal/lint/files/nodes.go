@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -73,6 +74,9 @@ func (n *normaliser) walk(node *yaml.Node) (size int) {
 // key makes a key a string, as it is in JSON.
 func (n *normaliser) key(mapping, key *yaml.Node) {
 	switch {
+	case strings.HasPrefix(key.Value, "\u00a0"):
+		// Indenting with them is valid YAML, in which every key is at the top.
+		n.refuse(key, noBreakSpace)
 	case key.Kind == yaml.ScalarNode && !isMerge(key):
 		key.Tag, key.Style = "!!str", yaml.DoubleQuotedStyle
 	case key.Kind == yaml.MappingNode && mapping.Style&yaml.FlowStyle != 0:

@@ -99,26 +99,35 @@ func (p *parser) collect(node *yaml.Node) {
 		}
 		return
 	}
-	kind, apiVersion := scalar(node, "kind"), scalar(node, "apiVersion")
-	group, _, _ := strings.Cut(apiVersion, "/")
+	kind := scalar(node, "kind")
+	group, _, _ := strings.Cut(scalar(node, "apiVersion"), "/")
+	exact := kind == string(workload.ScaledJob) || kind == string(workload.ScaledObject)
 	switch {
 	case strings.HasSuffix(kind, "List"):
 		if items := descend(node, "items"); items != nil {
 			p.collect(items)
 		}
-	case kind != string(workload.ScaledJob) && kind != string(workload.ScaledObject):
-		if pod := descend(node, "spec", "template", "spec"); pod != nil {
-			p.targets[targetKey{scalar(node, "metadata", "namespace"), kind, scalar(node, "metadata", "name")}] = pod
-		}
-	case group == "keda.k8s.io":
-		p.Problems = append(p.Problems, Problem{node.Line, "this " + kind + " is for KEDA 1, whose fields mean other things; move it to keda.sh/v1alpha1"})
-	case group == "keda.sh", group == "":
+	case exact && (group == kedaGroup || group == ""):
 		if line := helmValueLine(node); line > 0 {
 			p.Problems = append(p.Problems, Problem{line, unrendered})
 		} else if object, ok := p.load(node); ok {
 			p.Workloads = append(p.Workloads, Workload{manifest.Parse(object), node})
 		}
+	case exact && group == "keda.k8s.io":
+		p.Problems = append(p.Problems, Problem{node.Line, "this " + kind + " is for KEDA 1, whose fields mean other things; move it to keda.sh/v1alpha1"})
+	case looksLike(group, "keda") && looksLike(kind, "scaled"):
+		p.Problems = append(p.Problems, Problem{node.Line, "the apiVersion must be exactly keda.sh/v1alpha1, and the kind ScaledJob or ScaledObject"})
+	default:
+		if pod := descend(node, "spec", "template", "spec"); pod != nil {
+			p.targets[targetKey{scalar(node, "metadata", "namespace"), kind, scalar(node, "metadata", "name")}] = pod
+		}
 	}
+}
+
+const kedaGroup = "keda.sh"
+
+func looksLike(text, prefix string) bool {
+	return strings.HasPrefix(strings.ToLower(strings.TrimSpace(text)), prefix)
 }
 
 // load gives a repeated key its last value, as kubectl does.

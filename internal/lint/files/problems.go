@@ -11,10 +11,22 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-const unrendered = "this is an unrendered template; lint its output, as in: helm template CHART | keda-backlog-exporter lint -"
+const (
+	unrendered   = "this is an unrendered template; lint its output, as in: helm template CHART | keda-backlog-exporter lint -"
+	noBreakSpace = "has a no-break space, as text copied from a web page does; replace it with a plain space"
+)
 
-// An action that starts a line, a value or a list item, outside quotes and comments.
-var templateAction = regexp.MustCompile(`^(?:\s*(?:- )*|[^#"']*: +)\{[{%]`)
+// causes are what the parser's own message would not name.
+var causes = []struct {
+	line    *regexp.Regexp
+	message string
+}{
+	// An action that starts a line, a value or a list item, outside quotes and comments.
+	{regexp.MustCompile(`^(?:\s*(?:- )*|[^#"']*: +)\{[{%]`), unrendered},
+	{regexp.MustCompile(`^[^#"']*\x{a0}`), noBreakSpace},
+	{regexp.MustCompile(`^ *\t\s*[\w-]`), "is indented with a tab; YAML needs spaces"},
+	{regexp.MustCompile("^```"), "has a Markdown code fence; remove it"},
+}
 
 // syntaxProblem words the parser's error. Only the scanner's and the parser's
 // own messages are passed on: the others quote the input, which may be a password.
@@ -35,14 +47,16 @@ func syntaxProblem(err error, text []byte) Problem {
 		return valueProblem(err, line)
 	}
 
-	number := 0
+	// The parser trips on a cause, or soon after it.
+	number, first := 0, min(cmp.Or(failure.ContextMark.Line, line), line)-1
 	for source := range bytes.Lines(text) {
-		// The parser trips on an action, or soon after it.
 		if number++; number > line {
 			break
 		}
-		if number >= cmp.Or(failure.ContextMark.Line, line)-1 && templateAction.Match(source) {
-			return Problem{number, unrendered}
+		for _, cause := range causes {
+			if number >= first && cause.line.Match(source) {
+				return Problem{number, cause.message}
+			}
 		}
 	}
 	message := "not valid YAML or JSON: " + failure.Message
