@@ -19,10 +19,10 @@ func (t Terminal) Explain(fleet *assess.Fleet, origin Origin) error {
 	s.paragraph(plain(e.Summary), spaces(2))
 	if e.Action != "" {
 		s.line()
-		s.paragraph(plain(e.Action), spaces(2), Cell{"Do:    ", Good})
+		s.paragraph(plain(e.Action), spaces(2), Cell{"Do:      ", Good})
 	}
 	if e.Avoid != "" {
-		s.paragraph(plain(e.Avoid), spaces(2), Cell{"Avoid: ", Bad})
+		s.paragraph(plain(e.Avoid), spaces(2), Cell{"Caution: ", Bad})
 	}
 	if len(e.Evidence) > 0 {
 		s.section(Section{Title: "Evidence", Items: items(e.Evidence)})

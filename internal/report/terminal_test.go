@@ -113,7 +113,7 @@ func TestExplainGivesEverySection(t *testing.T) {
 	fleet.Replay = true
 	wantInOrder(t, explain(t, fleet, fromExporter),
 		"payments/thumbnails (ScaledJob): slots_stuck, seen for 12 min", "image thumbs:v2.2 cannot be pulled",
-		"Do: Remove the cause", "Avoid: Do not raise the maximum", "Evidence - Nothing has finished",
+		"Do: Remove the cause", "Caution: Do not raise the maximum", "Evidence - Nothing has finished",
 		"Backlog 1,204 (1,202 waiting, 2 in flight), read from sqs", "Trend +12/min, not draining",
 		"Slots 2 running, 0 starting, 18 stuck; the limit is 20", "Last success 14 min ago",
 		"Last rollout 15 min ago (generation 8); the trouble began soon after",

@@ -2,8 +2,10 @@ package web
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"keda-backlog-exporter/internal/assess"
 	"keda-backlog-exporter/internal/report"
@@ -14,27 +16,46 @@ func serveList(w http.ResponseWriter, _ *http.Request, fleet *assess.Fleet, para
 	if err != nil {
 		return badRequest(err)
 	}
-	return writeJSON(w, report.WithoutHistory(query.Apply(fleet)))
+	writeFleet(w, report.WithoutHistory(query.Apply(fleet)))
+	return nil
 }
 
 func serveWorkload(w http.ResponseWriter, r *http.Request, fleet *assess.Fleet, _ url.Values) *failure {
 	one, problem := named(r, fleet)
-	if problem != nil {
-		return problem
+	if problem == nil {
+		writeFleet(w, one)
 	}
-	return writeJSON(w, one)
+	return problem
 }
 
-func writeJSON(w http.ResponseWriter, fleet *assess.Fleet) *failure {
-	body, err := json.Marshal(fleet)
-	if err != nil {
-		return &failure{http.StatusInternalServerError, err.Error()}
+// writeFleet encodes one workload at a time. Encoding a large fleet at once takes
+// several times its size in memory, for each client that asks.
+func writeFleet(w http.ResponseWriter, fleet *assess.Fleet) {
+	head := encode(struct {
+		*assess.Fleet
+		Hidden any `json:"workloads,omitempty"`
+	}{Fleet: fleet})
+	send(w, http.StatusOK, "application/json", strings.TrimSuffix(head, "}")+`,"workloads":[`)
+	separator := ""
+	for _, a := range fleet.Workloads {
+		if _, err := io.WriteString(w, separator+report.PrintableLines(encode(a))); err != nil {
+			return
+		}
+		separator = ","
 	}
-	send(w, http.StatusOK, "application/json", string(body))
-	return nil
+	_, _ = io.WriteString(w, "]}") // The client has gone.
 }
 
 func failJSON(w http.ResponseWriter, _ *http.Request, problem *failure) {
-	body, _ := json.Marshal(report.APIError{Error: problem.Message}) // A string always encodes.
-	send(w, problem.Status, "application/json", string(body))
+	send(w, problem.Status, "application/json", encode(report.APIError{Error: problem.Message}))
+}
+
+// encode can fail only through a fault of ours. The server then logs the panic and
+// drops the connection, so that half a list cannot pass for a whole one.
+func encode(value any) string {
+	text, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
 }

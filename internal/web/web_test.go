@@ -265,8 +265,10 @@ func BenchmarkHandler(b *testing.B) {
 		} {
 			b.Run(fmt.Sprintf("%s/%d", view[0], size), func(b *testing.B) {
 				b.ReportAllocs()
+				b.SetBytes(int64(get(b, handler, view[1], http.StatusOK).Body.Len()))
+				request := httptest.NewRequestWithContext(b.Context(), http.MethodGet, view[1], nil)
 				for b.Loop() {
-					b.SetBytes(int64(get(b, handler, view[1], http.StatusOK).Body.Len()))
+					handler.ServeHTTP(&httptest.ResponseRecorder{}, request)
 				}
 			})
 		}

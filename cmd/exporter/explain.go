@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+
+	"github.com/alecthomas/kingpin/v2"
+
+	"keda-backlog-exporter/internal/assess"
+	"keda-backlog-exporter/internal/report"
+)
+
+func addExplain(app *kingpin.Application, g *globals) command {
+	clause := app.Command("explain", "Say why one workload is or is not keeping up, and what to do."+exitCodesHelp)
+	v := addViewFlags(clause, g)
+	reference := clause.Arg("[KIND/]NAME", "The workload. KIND is scaledjob (sj), scaledobject (so) or containerappjob.").Required().Strings()
+	return command{clause, func(ctx context.Context) (err error) {
+		if v.query.Kind, v.query.Name, err = report.ParseReference(*reference); err != nil {
+			return err
+		}
+		if err := v.prepare(); err != nil {
+			return err
+		}
+		fleet, err := v.one(ctx)
+		if err != nil {
+			return err
+		}
+		state := report.StateOf(fleet.Workloads[0].Verdict.Class)
+		return v.finish(fleet, state, func(t report.Terminal) error { return t.Explain(fleet, v.origin) })
+	}}
+}
+
+func (v *view) one(ctx context.Context) (*assess.Fleet, error) {
+	if v.client != nil {
+		return v.client.One(ctx, v.query)
+	}
+	fleet, err := v.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return v.query.One(fleet)
+}
