@@ -152,6 +152,7 @@ func TestProblemsGiveTheLineAndCauseButNoValue(t *testing.T) {
 		{"a merge bomb", aliasBomb("<<"), 9, "limit of 1000000 values"},
 		{"an alias in its anchor", head + "spec: &a {<<: *a}\n", 3, "its own anchor"},
 		{"deep nesting", head + "spec: " + strings.Repeat("[", MaxDepth+1), 3, "max depth of 200"},
+		{"millions of tiny values", "[" + strings.Repeat("a,", MaxItems) + "]", 0, "limit of 2000000 lines and list items"},
 		{"binary", "\x00\x01hunter2", 0, "control characters"},
 		{"nothing", "\n", 0, "nothing was read"},
 	} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -15,8 +16,21 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
-// MaxDepth is how deeply a document may nest.
-const MaxDepth = 200
+const (
+	// MaxDepth is how deeply a document may nest.
+	MaxDepth = 200
+	// MaxItems bounds a file's lines and list items. The parser holds up to a
+	// kilobyte for each, so a limit on bytes alone would allow gigabytes.
+	MaxItems = 2_000_000
+)
+
+// items is an upper bound that needs no parsing.
+func items(text []byte) (count int) {
+	for _, start := range []string{",", "[", "{", "- ", "? "} {
+		count += bytes.Count(text, []byte(start))
+	}
+	return count + max(bytes.Count(text, []byte("\n")), bytes.Count(text, []byte("\r")))
+}
 
 // A Workload is a workload and where it was written.
 type Workload struct {
@@ -48,6 +62,9 @@ type targetKey struct{ namespace, kind, name string }
 
 // Parse reads a stream of YAML or JSON documents, and passes over other kinds.
 func Parse(name string, text []byte) File {
+	if items(text) > MaxItems {
+		return unreadable(name, fmt.Errorf("has more than the limit of %d lines and list items; split it, or pass only the manifests", MaxItems))
+	}
 	p := &parser{File: File{Name: name}, targets: map[targetKey]*yaml.Node{}}
 	loader, err := yaml.NewLoader(bytes.NewReader(separateJSON(text)), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	for err == nil {
@@ -104,8 +121,8 @@ func (p *parser) collect(node *yaml.Node) {
 	exact := kind == string(workload.ScaledJob) || kind == string(workload.ScaledObject)
 	switch {
 	case strings.HasSuffix(kind, "List"):
-		if items := descend(node, "items"); items != nil {
-			p.collect(items)
+		if list := descend(node, "items"); list != nil {
+			p.collect(list)
 		}
 	case exact && (group == kedaGroup || group == ""):
 		if line := helmValueLine(node); line > 0 {
