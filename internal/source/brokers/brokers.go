@@ -9,7 +9,12 @@ import (
 	"time"
 
 	"keda-backlog-exporter/internal/config"
+	"keda-backlog-exporter/internal/source/azurequeue"
+	"keda-backlog-exporter/internal/source/containerapps"
+	"keda-backlog-exporter/internal/source/external"
 	"keda-backlog-exporter/internal/source/poll"
+	"keda-backlog-exporter/internal/source/promql"
+	"keda-backlog-exporter/internal/source/rabbitmq"
 	"keda-backlog-exporter/internal/source/sqs"
 	"keda-backlog-exporter/internal/workload"
 )
@@ -22,7 +27,12 @@ type section struct {
 // sections lists every source under its key in the file. The first to claim a trigger reads it.
 func sections() []section {
 	return []section{
+		{"promql", new(promql.Settings)},
 		{"sqs", new(sqs.Settings)},
+		{"rabbitmq", new(rabbitmq.Settings)},
+		{"azure_queue", new(azurequeue.Settings)},
+		{"external_scalers", new(external.Settings)},
+		{"container_apps", new(containerapps.Settings)},
 	}
 }
 
@@ -47,7 +57,7 @@ func New(options Options) (*Set, error) {
 	}
 	set := &Set{kubernetes: true}
 	poller := &set.poller
-	poller.Env = poll.Env{Interval: options.PollInterval, Logger: options.Logger, CountRequest: options.CountRequest}
+	poller.Env = poll.Env{Interval: options.PollInterval, Window: options.Window, Logger: options.Logger, CountRequest: options.CountRequest}
 	if poller.Logger == nil {
 		poller.Logger = slog.New(slog.DiscardHandler)
 	}

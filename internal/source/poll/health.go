@@ -67,9 +67,5 @@ func (s *sourceState) publish(sink workload.Sink, now time.Time, always bool) {
 		return
 	}
 	s.published = status
-	health := s.Health(status)
-	if status == "" {
-		health.Status, health.Retired = workload.StatusOK, true
-	}
-	sink.Apply(workload.Input{Health: &health})
+	sink.Apply(workload.Input{Health: new(s.Health(status))})
 }

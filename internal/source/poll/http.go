@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -118,20 +117,4 @@ func GetJSON[T any](ctx context.Context, server *Server, path string, query url.
 		err = Fail(workload.StatusMalformed)
 	}
 	return reply, err
-}
-
-// SameHost reports whether two host names are plainly one machine. It looks nothing up.
-func SameHost(a, b string) bool { return canonicalHost(a) == canonicalHost(b) }
-
-func canonicalHost(host string) string {
-	if net.ParseIP(host).IsLoopback() {
-		return "localhost"
-	}
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	return strings.TrimSuffix(strings.TrimSuffix(host, ".svc.cluster.local"), ".svc")
-}
-
-// Names reports whether a host, as a workload in the namespace writes it, is the listed one.
-func Names(host, namespace, listed string) bool {
-	return SameHost(host, listed) || !strings.Contains(host, ".") && SameHost(host+"."+namespace, listed)
 }

@@ -5,8 +5,12 @@ package poll
 import (
 	"context"
 	"log/slog"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"keda-backlog-exporter/internal/config"
 	"keda-backlog-exporter/internal/workload"
@@ -20,8 +24,8 @@ type Settings interface {
 
 // Env is what every source is given.
 type Env struct {
-	Interval time.Duration
-	Logger   *slog.Logger
+	Interval, Window time.Duration
+	Logger           *slog.Logger
 	// CountRequest is called once for each request that is sent.
 	CountRequest func(source, operation string)
 }
@@ -54,10 +58,44 @@ type Reader interface {
 	Read(ctx context.Context, visit *Visit)
 }
 
-var segmentEscaper = strings.NewReplacer("%", "%25", "/", "%2F")
+var (
+	segmentEscaper   = strings.NewReplacer("%", "%25", "/", "%2F")
+	segmentUnescaper = strings.NewReplacer("%25", "%", "%2F", "/", "%2f", "/")
+)
 
 // Path returns a queue's unique name. It always has three parts, which is what
 // access rules match, so a slash within a part is escaped.
 func Path(system, scope, name string) string {
 	return segmentEscaper.Replace(system) + "/" + segmentEscaper.Replace(scope) + "/" + segmentEscaper.Replace(name)
+}
+
+// SplitPath undoes Path.
+func SplitPath(path string) (system, scope, name string, ok bool) {
+	parts := strings.Split(path, "/")
+	if len(parts) != 3 || slices.Contains(parts, "") {
+		return "", "", "", false
+	}
+	return segmentUnescaper.Replace(parts[0]), segmentUnescaper.Replace(parts[1]), segmentUnescaper.Replace(parts[2]), true
+}
+
+// Unknown stands in a path for a part that could not be found out.
+const Unknown = "unknown"
+
+// PlainName reports whether a tenant's text can stand as a name in a label and in a URL's path.
+func PlainName(name string) bool {
+	return name != "" && name != "." && name != ".." && len(name) <= 512 && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+}
+
+// Names keeps the names of a section's entries apart, since they are part of queue paths.
+type Names map[string]bool
+
+var entryName = regexp.MustCompile(`^[\w.:-]{1,253}$`)
+
+// Add takes a name, unless it is taken or unfit.
+func (n Names) Add(at config.Place, name string) error {
+	if n[name] || !entryName.MatchString(name) {
+		return at.At("name").Errorf("must be a name that no other entry has, of letters, digits, dots and dashes")
+	}
+	n[name] = true
+	return nil
 }

@@ -77,8 +77,11 @@ var generalAdvice = map[workload.Reason]string{
 	workload.StatusError:         "It answered with an error or a redirect. Check its address and its own logs.",
 }
 
-// Health returns the source's health with the advice that fits.
+// Health returns the source's health with the advice that fits. No status means that it is retired.
 func (s *Source) Health(status workload.Reason) workload.Health {
+	if status == "" {
+		return workload.Health{Source: s.Name, Status: workload.StatusOK, Retired: true}
+	}
 	advice, own := s.Advice[status]
 	if !own {
 		advice = generalAdvice[status]

@@ -44,10 +44,11 @@ func (v *Visit) Failed(path string, err error) workload.Queue {
 	return workload.Queue{Path: path, Status: status}
 }
 
-// AddDeadLetter adds a dead-letter queue to the report, unless it is there already.
+// AddDeadLetter adds a dead-letter queue to the report, unless it is there already or is the queue itself.
 func (v *Visit) AddDeadLetter(queue workload.Queue) {
 	samePath := func(other workload.Queue) bool { return other.Path == queue.Path }
-	if !slices.ContainsFunc(v.Report.DeadLetters, samePath) && !slices.ContainsFunc(v.Report.Queues, samePath) {
+	ownQueue := len(v.Report.Queues) == 1 && samePath(v.Report.Queues[0])
+	if !ownQueue && !slices.ContainsFunc(v.Report.DeadLetters, samePath) {
 		v.Report.DeadLetters = append(v.Report.DeadLetters, queue)
 		v.Report.Routing = workload.RoutingDeadLetter
 	}
@@ -62,20 +63,11 @@ func ReadQueue[T any](ctx context.Context, v *Visit, operation, path string, fet
 	return Call(ctx, v, operation, path, fetch)
 }
 
-// Call sends one request to the broker. Within a poll, all visits that name the
-// same operation and subject share one call and its result, which they must not change.
+// Call is Send for a visit. Within a poll, all visits that name the same operation
+// and subject share one call and its result, which they must not change.
 func Call[T any](ctx context.Context, v *Visit, operation, subject string, fetch func(context.Context) (T, error)) (T, error) {
-	return share(ctx, v, operation, subject, func(ctx context.Context) (T, error) {
-		attempt := func() (T, error) {
-			v.poller.CountRequest(v.source.Name, operation)
-			return fetch(ctx)
-		}
-		result, err := attempt()
-		// A dropped connection or a lone server error should not leave a gap.
-		// Anything else waits for the next poll, which eases a throttled broker.
-		if status := StatusOf(err); status == workload.StatusUnreachable || status == workload.StatusError {
-			result, err = attempt()
-		}
+	return share(v, operation, subject, func() (T, error) {
+		result, err := Send(ctx, v.poller.Env, v.source.Name, operation, fetch)
 		v.source.observe(StatusOf(err), time.Now())
 		return result, err
 	})
@@ -84,7 +76,9 @@ func Call[T any](ctx context.Context, v *Visit, operation, subject string, fetch
 // Prepare is Call for work that precedes requests, such as finding credentials.
 // Its failure counts against the source, but its success proves nothing.
 func Prepare[T any](ctx context.Context, v *Visit, operation, subject string, work func(context.Context) (T, error)) (T, error) {
-	return share(ctx, v, operation, subject, func(ctx context.Context) (T, error) {
+	return share(v, operation, subject, func() (T, error) {
+		ctx, cancel := context.WithTimeout(ctx, v.poller.Timeout())
+		defer cancel()
 		result, err := work(ctx)
 		if err != nil {
 			v.source.observe(StatusOf(err), time.Now())
@@ -93,18 +87,28 @@ func Prepare[T any](ctx context.Context, v *Visit, operation, subject string, wo
 	})
 }
 
-func share[T any](ctx context.Context, v *Visit, operation, subject string, work func(context.Context) (T, error)) (T, error) {
-	shared, _ := v.round.calls.LoadOrStore(callKey{v.source.Name, operation, subject}, sync.OnceValues(func() (T, error) {
-		ctx, cancel := context.WithTimeout(ctx, v.poller.Timeout())
-		defer cancel()
-		result, err := work(ctx)
-		if err == nil {
+func share[T any](v *Visit, operation, subject string, work func() (T, error)) (T, error) {
+	shared, _ := v.round.calls.LoadOrStore(callKey{v.source.Name, operation, subject}, sync.OnceValues(work))
+	return shared.(func() (T, error))()
+}
+
+// Send makes and counts one request, within the timeout. A dropped connection or
+// a lone server error is tried again, so that it leaves no gap. Anything else
+// waits for the next poll, which eases a throttled server.
+func Send[T any](ctx context.Context, env Env, source, operation string, fetch func(context.Context) (T, error)) (result T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, env.Timeout())
+	defer cancel()
+	var status workload.Reason
+	for range 2 {
+		env.CountRequest(source, operation)
+		if result, err = fetch(ctx); err == nil {
 			return result, nil
 		}
-		// The cause may quote a credential, so only its code goes any further.
-		status := StatusOf(err)
-		v.poller.Logger.Debug("A call failed", "source", v.source.Name, "operation", operation, "subject", subject, "reason", status)
-		return result, Fail(status)
-	}))
-	return shared.(func() (T, error))()
+		if status = StatusOf(err); status != workload.StatusUnreachable && status != workload.StatusError {
+			break
+		}
+	}
+	// The cause may quote a credential, so only its code goes any further.
+	env.Logger.Debug("A request failed", "source", source, "operation", operation, "reason", status)
+	return result, Fail(status)
 }

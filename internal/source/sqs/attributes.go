@@ -30,7 +30,9 @@ type reading struct {
 }
 
 func parseAttributes(q queue, attributes map[string]string) (reading, error) {
-	number := func(name types.QueueAttributeName) workload.Opt[float64] { return wholeNumber(attributes[string(name)]) }
+	number := func(name types.QueueAttributeName) workload.Opt[float64] {
+		return wholeNumber(attributes[string(name)])
+	}
 	r := reading{Queue: workload.Queue{
 		Path: q.path(), Status: workload.StatusOK,
 		Waiting: number(attributeWaiting), InFlight: number(attributeInFlight), Delayed: number(attributeDelayed),

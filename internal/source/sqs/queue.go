@@ -58,7 +58,7 @@ func regionOfHost(address *url.URL) (region string, isAWS bool) {
 }
 
 func (q queue) path() string {
-	return poll.Path(cmp.Or(q.region, "unknown"), cmp.Or(q.account, "unknown"), q.name)
+	return poll.Path(cmp.Or(q.region, poll.Unknown), cmp.Or(q.account, poll.Unknown), q.name)
 }
 
 // namesInMetric returns the names that KEDA's metric label can stand for. KEDA

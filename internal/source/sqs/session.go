@@ -1,7 +1,6 @@
 package sqs
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -99,10 +98,7 @@ func (s *session) listed(address *url.URL) bool {
 	if _, isAWS := regionOfHost(address); isAWS {
 		return true
 	}
-	port := func(u *url.URL) string {
-		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return s.endpoint != nil && poll.SameHost(address.Hostname(), s.endpoint.Hostname()) && port(address) == port(s.endpoint)
+	return s.endpoint != nil && poll.SameServer(address, "", s.endpoint)
 }
 
 // serves reports whether a request may be sent for the region.

@@ -20,7 +20,8 @@ import (
 
 // Settings is the sqs section. SQS is read without it.
 type Settings struct {
-	Roles []Role `yaml:"roles"`
+	Roles      []Role             `yaml:"roles"`
+	CloudWatch CloudWatchSettings `yaml:"cloudwatch"`
 }
 
 // Role is assumed to read the queues of the account that it belongs to.
@@ -35,13 +36,14 @@ const (
 	noteUnlisted      = "The queue's endpoint or region is neither AWS's own nor the exporter's AWS_ENDPOINT_URL, so it is not read."
 	noteUnnamed       = "The queue's URL cannot be seen, so dead letters are unseen. Put it in the " + workload.AnnotationQueue + " annotation."
 	noteGuessed       = "The queue is known only by name, and was looked for in the exporter's own account. Put its URL in the " + workload.AnnotationQueue + " annotation to be sure."
+	noteForeign       = "CloudWatch is not read, since the queue was not found in the exporter's own account. Allow sqs:GetQueueUrl, or list a role for its account under sqs.roles."
 	noteBadAnnotation = "A queue annotation is not an SQS queue's URL, ARN or name, and was set aside."
 )
 
 var advice = map[workload.Reason]string{workload.StatusNoCredentials: noteNoCredentials, workload.StatusDenied: noteDenied}
 
 // Open implements poll.Settings.
-func (s *Settings) Open(at config.Place, _ poll.Env) (poll.Source, error) {
+func (s *Settings) Open(at config.Place, env poll.Env) (poll.Source, error) {
 	r := &reader{sessions: sessions{roles: map[string]Role{}}}
 	for i, role := range s.Roles {
 		name, err := arn.Parse(role.ARN)
@@ -53,11 +55,18 @@ func (s *Settings) Open(at config.Place, _ poll.Env) (poll.Source, error) {
 		}
 		r.sessions.roles[name.AccountID] = role
 	}
-	return poll.Source{Name: "sqs", Reader: r, Advice: advice}, nil
+	source := poll.Source{Name: "sqs", Reader: r, Advice: advice}
+	if s.CloudWatch.Enabled {
+		r.cloudWatch = newCloudWatch(s.CloudWatch, env, &r.sessions)
+		source.Run = r.cloudWatch.run
+	}
+	return source, nil
 }
 
 type reader struct {
 	sessions sessions
+	// cloudWatch is nil unless it is enabled.
+	cloudWatch *cloudWatch
 }
 
 // Claim gives each region a lane.
@@ -89,6 +98,9 @@ func (r *reader) Read(ctx context.Context, visit *poll.Visit) {
 		v.Note(noteGuessed)
 	}
 
+	if found.Status == workload.StatusOK && r.cloudWatch != nil {
+		v.addStatistics(ctx, source, &v.Report.Queues[0])
+	}
 	if found.routing == workload.RoutingDeadLetter {
 		_, deadLetters := v.read(ctx, found.deadLetter, source)
 		v.AddDeadLetter(deadLetters.Queue)
@@ -175,18 +187,15 @@ func (v *sqsVisit) fetch(ctx context.Context, q *queue) (reading, error) {
 	if !v.listed(*q) {
 		return reading{}, poll.Fail(workload.StatusUnlisted)
 	}
-	identity := s.identity(q.account)
-	credentials, err := poll.Prepare(ctx, v.Visit, "Credentials", identity, func(ctx context.Context) (aws.Credentials, error) {
-		return s.credentials(ctx, identity)
-	})
-	if err != nil {
-		return reading{}, err
-	}
-	caller := s.as(q.region, credentials)
+	var err error
 	if q.account == "" {
-		if q.account, err = v.ownAccount(ctx, *q, caller); err != nil {
+		if q.account, err = v.ownAccount(ctx, *q); err != nil {
 			return reading{}, err
 		}
+	}
+	caller, err := v.caller(ctx, q.region, s.identity(q.account))
+	if err != nil {
+		return reading{}, err
 	}
 	return poll.ReadQueue(ctx, v.Visit, "GetQueueAttributes", q.path(), func(ctx context.Context) (reading, error) {
 		address, err := s.address(ctx, q.region, s.client.Options().BaseEndpoint)
@@ -202,6 +211,30 @@ func (v *sqsVisit) fetch(ctx context.Context, q *queue) (reading, error) {
 	})
 }
 
+func (v *sqsVisit) caller(ctx context.Context, region, identity string) (func(*awssqs.Options), error) {
+	credentials, err := poll.Prepare(ctx, v.Visit, "Credentials", identity, func(ctx context.Context) (aws.Credentials, error) {
+		return v.session.credentials(ctx, identity)
+	})
+	return v.session.as(region, credentials), err
+}
+
+// addStatistics adds what CloudWatch last said. It finds a queue by name alone,
+// so for another account's queue it would describe a namesake.
+func (v *sqsVisit) addStatistics(ctx context.Context, q queue, reading *workload.Queue) {
+	if v.session.identity(q.account) == "" {
+		if own, _ := v.ownAccount(ctx, q); own != q.account {
+			v.Note(noteForeign)
+			return
+		}
+	}
+	statistics := v.reader.cloudWatch.lookUp(q)
+	reading.Throughput, reading.OldestAgeSeconds = statistics.throughput, statistics.age
+	if reading.Depth.Value == 0 {
+		// CloudWatch lags by minutes.
+		reading.OldestAgeSeconds = workload.Some(0.0)
+	}
+}
+
 // listed reports whether the exporter's endpoint is where the tenant says the queue is.
 func (v *sqsVisit) listed(q queue) bool {
 	if text := v.Request.Trigger.Metadata["awsEndpoint"]; text != "" {
@@ -213,10 +246,14 @@ func (v *sqsVisit) listed(q queue) bool {
 }
 
 // ownAccount returns the account in which a bare name is looked up.
-func (v *sqsVisit) ownAccount(ctx context.Context, q queue, caller func(*awssqs.Options)) (string, error) {
+func (v *sqsVisit) ownAccount(ctx context.Context, q queue) (string, error) {
 	s := v.session
 	if account := s.ownAccount.Load(); account != nil {
 		return *account, nil
+	}
+	caller, err := v.caller(ctx, q.region, "")
+	if err != nil {
+		return "", err
 	}
 	return poll.Call(ctx, v.Visit, "GetQueueUrl", q.path(), func(ctx context.Context) (string, error) {
 		output, err := s.client.GetQueueUrl(ctx, &awssqs.GetQueueUrlInput{QueueName: &q.name}, caller)
