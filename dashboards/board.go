@@ -88,6 +88,20 @@ func (b board) build(options Options) (dashboard.Dashboard, error) {
 	}
 
 	built, err := builder.Build()
+	finish(&built)
+	return built, err
+}
+
+// finish sets what the SDK's builders cannot.
+func finish(built *dashboard.Dashboard) { //nolint:staticcheck // As in build.
+	built.Templating.List[0].Refresh = new(dashboard.VariableRefreshOnDashboardLoad)
+	// By default the builders fold these away into a menu.
+	for i := range built.Links {
+		built.Links[i].Placement = nil
+	}
+	for i := range built.Annotations.List {
+		built.Annotations.List[i].Placement = nil
+	}
 	id := uint32(0)
 	for _, item := range built.Panels {
 		id++
@@ -97,7 +111,6 @@ func (b board) build(options Options) (dashboard.Dashboard, error) {
 			item.RowPanel.Id, item.RowPanel.Panels = id, []dashboard.Panel{}
 		}
 	}
-	return built, err
 }
 
 // urlOf links to another board, and passes on each choice that fits there.

@@ -7,13 +7,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
-	"strings"
-
-	"github.com/prometheus/common/model"
 )
 
-// Options fit the dashboards to a Prometheus.
+// Options fit the dashboards to a Prometheus. The caller checks them, as it does for the rules.
 type Options struct {
 	// Selector is label matchers that every query gets, such as env="prod".
 	Selector string
@@ -31,21 +27,9 @@ const (
 	ExporterUID     = "keda-backlog-exporter"
 )
 
-const matcherPattern = `\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*("([^"\\\n]|\\.)*"|'([^'\\\n]|\\.)*')\s*`
-
-var selectorPattern = regexp.MustCompile(`^` + matcherPattern + `(,` + matcherPattern + `)*$`)
-
 // Files returns each dashboard's JSON by file name.
 func Files(options Options) (map[string][]byte, error) {
-	options.Selector = strings.TrimSpace(options.Selector)
 	options.ClusterLabel = cmp.Or(options.ClusterLabel, "cluster")
-	if options.Selector != "" && !selectorPattern.MatchString(options.Selector) {
-		return nil, fmt.Errorf(`selector %q is not a list of label matchers such as env="prod",team=~"a|b"`, options.Selector)
-	}
-	if !model.LegacyValidation.IsValidLabelName(options.ClusterLabel) {
-		return nil, fmt.Errorf("cluster label %q is not a label name", options.ClusterLabel)
-	}
-
 	files := map[string][]byte{}
 	for _, b := range boards {
 		built, err := b.build(options)

@@ -83,17 +83,6 @@ func TestFilesAreStableAndFitTheSchema(t *testing.T) {
 	}
 }
 
-func TestBadOptionsAreRefused(t *testing.T) {
-	for _, options := range []dashboards.Options{
-		{Selector: "env"}, {Selector: "env=prod"}, {Selector: `{env="prod"}`}, {Selector: `env="prod"} or up{a="b"`},
-		{ClusterLabel: "k8s.cluster"}, {ClusterLabel: "a) (b"},
-	} {
-		if _, err := dashboards.Files(options); err == nil {
-			t.Errorf("%+v was accepted", options)
-		}
-	}
-}
-
 func TestVariables(t *testing.T) {
 	eachBoard(t, dashboards.Options{}, func(t *testing.T, d board) {
 		if d.Editable || d.Description == "" {

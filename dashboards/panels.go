@@ -71,7 +71,12 @@ type timeline struct {
 }
 
 func (t timeline) builder(height uint32) cog.Builder[dashboard.Panel] {
-	return framed(statetimeline.NewPanelBuilder(), t.frame, height, t.look.unit).
+	builder := statetimeline.NewPanelBuilder().PerPage(float64(height))
+	// A low panel holds a row or two, and has no room for a pager.
+	if height < 8 {
+		builder.DisablePagination()
+	}
+	return framed(builder, t.frame, height, t.look.unit).
 		WithTarget(target(0, t.expr).Range().LegendFormat(t.legend)).
 		Mappings(t.look.mappings).
 		// In threshold mode the panel would merge values by threshold and ignore their words.

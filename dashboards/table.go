@@ -110,7 +110,7 @@ func (t table) builder(height uint32) cog.Builder[dashboard.Panel] {
 
 func (c column) properties() []dashboard.DynamicConfigValue {
 	// A label that a row lacks is blank, whatever the table says when it has no rows.
-	properties := []dashboard.DynamicConfigValue{property("noValue", " ")}
+	properties := []dashboard.DynamicConfigValue{property("noValue", "")}
 	if c.width > 0 {
 		properties = append(properties, property("custom.width", c.width))
 	}

@@ -1,9 +1,8 @@
 package dashboardtest
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -19,13 +18,31 @@ import (
 // A View is a dashboard as someone has it open. A query that Prometheus refuses fails the test.
 type View struct {
 	Dashboard
-	T        testing.TB
-	API      promv1.API
-	From, To time.Time
-	// Step is that of graphs. Rates span four steps.
-	Step time.Duration
-	// Chosen holds the variables that were set. The others are All, or else the first choice.
-	Chosen map[string]string
+	t        testing.TB
+	api      promv1.API
+	from, to time.Time
+	step     time.Duration
+	chosen   map[string]string
+}
+
+// Open opens a dashboard on the span before to. Graphs have a point each step, and rates cover four steps.
+// chosen holds variables as name, value, name, value. The others are All, or else their first choice.
+func Open(t testing.TB, api promv1.API, d Dashboard, to time.Time, span, step time.Duration, chosen ...string) View {
+	t.Helper()
+	v := View{Dashboard: d, t: t, api: api, from: to.Add(-span), to: to, step: step, chosen: map[string]string{}}
+	for pair := range slices.Chunk(chosen, 2) {
+		v.chosen[v.variable(pair[0]).Name] = pair[1]
+	}
+	for _, variable := range d.Templating.List {
+		if variable.Type != "query" {
+			continue
+		}
+		first := append(v.Choices(variable.Name), "")[0]
+		if _, ok := v.chosen[variable.Name]; !ok {
+			v.chosen[variable.Name] = cmp.Or(variable.AllValue, first)
+		}
+	}
+	return v
 }
 
 // A Row is a table's row, by column title.
@@ -39,13 +56,13 @@ var (
 
 // Choices returns what a variable offers.
 func (v View) Choices(name string) []string {
-	v.T.Helper()
+	v.t.Helper()
 	query := labelValues.FindStringSubmatch(v.variable(name).Query)
 	if query == nil {
-		v.T.Fatalf("%s: variable %s is no label_values query", v.UID, name)
+		v.t.Fatalf("%s: variable %s is no label_values query", v.UID, name)
 	}
-	values, _, _, err := v.API.LabelValues(v.T.Context(), query[2], []string{v.fill(query[1])}, v.From, v.To)
-	must(v.T, err)
+	values, _, _, err := v.api.LabelValues(v.t.Context(), query[2], []string{v.fill(query[1])}, v.from, v.to)
+	must(v.t, err)
 	var choices []string
 	for _, value := range values {
 		choices = append(choices, string(value))
@@ -54,67 +71,57 @@ func (v View) Choices(name string) []string {
 }
 
 func (v View) variable(name string) Variable {
-	v.T.Helper()
+	v.t.Helper()
 	i := slices.IndexFunc(v.Templating.List, func(variable Variable) bool { return variable.Name == name })
 	if i < 0 {
-		v.T.Fatalf("%s has no variable %s", v.UID, name)
+		v.t.Fatalf("%s has no variable %s", v.UID, name)
 	}
 	return v.Templating.List[i]
 }
 
 func (v View) fill(expr string) string {
-	v.T.Helper()
+	v.t.Helper()
 	values := map[string]string{
-		"$__rate_interval": model.Duration(4 * v.Step).String(),
-		"$__range":         model.Duration(v.To.Sub(v.From).Round(time.Second)).String(),
-		"$__from":          strconv.FormatInt(v.From.UnixMilli(), 10),
-		"$__to":            strconv.FormatInt(v.To.UnixMilli(), 10),
+		"$__rate_interval": model.Duration(4 * v.step).String(),
+		"$__range":         model.Duration(v.to.Sub(v.from).Round(time.Second)).String(),
+		"$__from":          strconv.FormatInt(v.from.UnixMilli(), 10),
+		"$__to":            strconv.FormatInt(v.to.UnixMilli(), 10),
 	}
 	return placeholder.ReplaceAllStringFunc(expr, func(name string) string {
-		if _, ok := values[name]; !ok {
-			values[name] = v.valueOf(v.variable(name[1:]))
+		if value, ok := values[name]; ok {
+			return value
 		}
-		return values[name]
+		return v.chosen[v.variable(name[1:]).Name]
 	})
-}
-
-func (v View) valueOf(variable Variable) string {
-	if chosen, ok := v.Chosen[variable.Name]; ok {
-		return chosen
-	}
-	if variable.IncludeAll {
-		return variable.AllValue
-	}
-	return append(v.Choices(variable.Name), "")[0]
 }
 
 // Run runs one query. An instant query gives series of one point.
 func (v View) Run(target Target) model.Matrix {
-	v.T.Helper()
+	v.t.Helper()
 	expr := v.fill(target.Expr)
-	span := promv1.Range{Start: v.From, End: v.To, Step: v.Step}
+	span := promv1.Range{Start: v.from, End: v.to, Step: v.step}
 	if target.Instant {
-		span.Start = v.To
+		span.Start = v.to
 	}
-	result, warnings, _, err := v.API.QueryRange(v.T.Context(), expr, span)
+	result, warnings, _, err := v.api.QueryRange(v.t.Context(), expr, span)
 	if err != nil || len(warnings) > 0 {
-		v.T.Fatalf("%s: %s: %v %v", v.UID, expr, err, warnings)
+		v.t.Fatalf("%s: %s: %v %v", v.UID, expr, err, warnings)
 	}
 	return result.(model.Matrix)
 }
 
 func (v View) panel(title string) Panel {
-	v.T.Helper()
+	v.t.Helper()
 	i := slices.IndexFunc(v.Panels, func(p Panel) bool { return p.Title == title && p.Type != "row" })
 	if i < 0 {
-		v.T.Fatalf("%s has no panel %q", v.UID, title)
+		v.t.Fatalf("%s has no panel %q", v.UID, title)
 	}
 	return v.Panels[i]
 }
 
 // Number returns the text of a stat panel. Several values are joined by commas.
 func (v View) Number(title string) string {
-	v.T.Helper()
+	v.t.Helper()
 	p := v.panel(title)
 	var texts []string
 	for _, series := range v.Run(p.Targets[0]) {
@@ -126,26 +133,27 @@ func (v View) Number(title string) string {
 	return strings.Join(texts, ", ")
 }
 
-// Table returns a table's rows, in the order of their labels.
+// Table returns a table's rows, in no set order.
 func (v View) Table(title string) []Row {
-	v.T.Helper()
+	v.t.Helper()
 	p := v.panel(title)
 	var rows []model.Metric
 	for i, target := range p.Targets {
-		for _, series := range v.Run(target) {
+		result := v.Run(target)
+		for _, series := range result {
 			if i == 0 {
 				rows = append(rows, series.Metric)
 				continue
 			}
 			joined := 0
 			for _, row := range rows {
-				if agrees(row, series.Metric) {
+				if agrees(row, series.Metric, result) {
 					row[model.LabelName("Value #"+target.RefID)] = model.LabelValue(series.Values[0].Value.String())
 					joined++
 				}
 			}
 			if joined != 1 {
-				v.T.Fatalf("%s: %s: series %s of query %s joins %d rows", v.UID, title, series.Metric, target.RefID, joined)
+				v.t.Fatalf("%s: %s: series %s of query %s joins %d rows", v.UID, title, series.Metric, target.RefID, joined)
 			}
 		}
 	}
@@ -155,19 +163,22 @@ func (v View) Table(title string) []Row {
 		for field, value := range fields {
 			column, ok := p.Columns()[string(field)]
 			if !ok {
-				v.T.Fatalf("%s: %s shows the stray column %s", v.UID, title, field)
+				v.t.Fatalf("%s: %s shows the stray column %s", v.UID, title, field)
 			}
-			row[column] = v.word(p.Field(v.T, column), string(value))
+			row[column] = v.word(p.Field(v.t, column), string(value))
 		}
 		table = append(table, row)
 	}
 	return table
 }
 
-func agrees(row, labels model.Metric) bool {
-	for name, value := range labels {
-		if row[name] != value {
-			return false
+// agrees compares every label that the result has. Grafana reads one that a series lacks as empty.
+func agrees(row, labels model.Metric, result model.Matrix) bool {
+	for _, series := range result {
+		for name := range series.Metric {
+			if row[name] != labels[name] {
+				return false
+			}
 		}
 	}
 	return true
@@ -175,7 +186,7 @@ func agrees(row, labels model.Metric) bool {
 
 // Curves returns the values of a graph or timeline by legend, oldest first.
 func (v View) Curves(title string) map[string][]string {
-	v.T.Helper()
+	v.t.Helper()
 	p := v.panel(title)
 	curves := map[string][]string{}
 	for _, target := range p.Targets {
@@ -184,11 +195,11 @@ func (v View) Curves(title string) map[string][]string {
 				return string(series.Metric[model.LabelName(strings.Trim(label, "{}"))])
 			}))
 			if curves[legend] != nil {
-				v.T.Fatalf("%s: %s has two curves named %q", v.UID, title, legend)
+				v.t.Fatalf("%s: %s has two curves named %q", v.UID, title, legend)
 			}
 			for _, point := range series.Values {
 				if value := float64(point.Value); math.IsNaN(value) || math.IsInf(value, 0) {
-					v.T.Fatalf("%s: %s: curve %q cannot draw %v", v.UID, title, legend, value)
+					v.t.Fatalf("%s: %s: curve %q cannot draw %v", v.UID, title, legend, value)
 				}
 				curves[legend] = append(curves[legend], v.word(p.FieldConfig.Defaults, point.Value.String()))
 			}
@@ -199,7 +210,7 @@ func (v View) Curves(title string) map[string][]string {
 
 // Read reads every panel, and returns how many rows, curves or values each shows.
 func (v View) Read() map[string]int {
-	v.T.Helper()
+	v.t.Helper()
 	sizes := map[string]int{}
 	for _, p := range v.Panels {
 		switch p.Type {
@@ -208,7 +219,7 @@ func (v View) Read() map[string]int {
 			sizes[p.Title] = len(v.Table(p.Title))
 		case "stat":
 			if sizes[p.Title] = len(v.Run(p.Targets[0])); sizes[p.Title] > 1 {
-				v.T.Fatalf("%s: %s shows several values: %s", v.UID, p.Title, v.Number(p.Title))
+				v.t.Fatalf("%s: %s shows several values: %s", v.UID, p.Title, v.Number(p.Title))
 			}
 		default:
 			sizes[p.Title] = len(v.Curves(p.Title))
@@ -224,7 +235,7 @@ func (v View) word(field Field, value string) string {
 	for _, mapping := range field.Mappings {
 		if mapping.Type == "value" {
 			var words map[string]result
-			must(v.T, json.Unmarshal(mapping.Options, &words))
+			must(v.t, json.Unmarshal(mapping.Options, &words))
 			if word, ok := words[value]; ok {
 				return word.Text
 			}
@@ -234,27 +245,11 @@ func (v View) word(field Field, value string) string {
 			From, To float64
 			Result   result
 		}
-		must(v.T, json.Unmarshal(mapping.Options, &options))
+		must(v.t, json.Unmarshal(mapping.Options, &options))
 		inRange := mapping.Type == "range" && notNumber == nil && options.From <= number && number <= options.To
 		if inRange || mapping.Type == "special" && math.IsNaN(number) {
 			return options.Result.Text
 		}
 	}
 	return value
-}
-
-// Find returns an error unless exactly one row has all the wanted cells.
-func Find(rows []Row, want Row) error {
-	found := 0
-	for _, row := range rows {
-		with := maps.Clone(row)
-		maps.Copy(with, want)
-		if maps.Equal(with, row) {
-			found++
-		}
-	}
-	if found != 1 {
-		return fmt.Errorf("%d rows have %v, want 1 among %v", found, want, rows)
-	}
-	return nil
 }

@@ -135,6 +135,9 @@ prometheusRule:
   enabled: false
   namespace: ""
   additionalLabels: {}
+  # The text of a rule file from `keda-backlog-exporter generate`, to use in place
+  # of the shipped one: --set-file prometheusRule.file=rules.yaml.
+  file: ""
   # Labels for every alert.
   alertLabels: {}
   # Where people can open the runbooks. The exporter serves them under /runbooks.

@@ -37,7 +37,7 @@ spec:
       name: keda-backlog
       rules:
       - expr: |-
-          max by (cluster, namespace, source) (keda_backlog_source_up) == 0
+          max by (cluster, namespace, source) (keda_backlog_source_up{source!="cloudwatch"}) == 0
           and on (cluster, namespace, source)
           last_over_time(keda_backlog_source_last_success_timestamp_seconds[1d])
         record: source:keda_backlog_lost:info
@@ -768,9 +768,9 @@ spec:
       - alert: KedaBacklogSourceNeverSeen
         annotations:
           description: |-
-            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}{{ $cluster := printf "cluster=%q" $labels.cluster }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} has never read {{ $labels.source }}{{ range print `group by (reason) (keda_backlog_source_status{` $this `})` | query }} ({{ .Labels.reason }}){{ end }}.{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="unknown", ` $cluster `}))` | query }} Workloads without a verdict: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="trigger_failing", ` $cluster `}))` | query }} Workloads whose trigger fails: {{ printf "%.0f" .Value }}.{{ end }}
+            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}{{ $cluster := printf "cluster=%q" $labels.cluster }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read {{ $labels.source }}{{ range print `group by (reason) (keda_backlog_source_status{` $this `})` | query }} ({{ .Labels.reason }}){{ end }}.{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="unknown", ` $cluster `}))` | query }} Workloads without a verdict: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `count(group by (workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="trigger_failing", ` $cluster `}))` | query }} Workloads whose trigger fails: {{ printf "%.0f" .Value }}.{{ end }}
             First step: {{ if eq $labels.source "keda" }}Turn on KEDA's metrics, with prometheus.operator.enabled=true in its Helm chart.{{ else }}Give the exporter access; its status page says what is missing.{{ end }} Do not read missing numbers as zero.
-          summary: The exporter has never been able to read a source.
+          summary: The exporter has never been able to read a source, or has lost CloudWatch.
         expr: |-
           group by (cluster, source) (
             (

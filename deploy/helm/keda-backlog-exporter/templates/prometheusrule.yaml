@@ -4,7 +4,9 @@
 {{- /* The rules carry the label team from workload_info to the alerts. Widen that to every copied label. */}}
 {{- $carried := list "team" }}
 {{- range .Values.workloadLabels }}{{ $carried = append $carried (regexReplaceAll "[^a-zA-Z0-9_]" . "_") }}{{ end }}
-{{- $file := .Files.Get "files/rules.yaml" | replace "team)" (printf "%s)" (uniq $carried | join ", ")) | fromYaml }}
+{{- $shipped := .Files.Get "files/rules.yaml" | replace "team)" (printf "%s)" (uniq $carried | join ", ")) }}
+{{- $file := $settings.file | default $shipped | fromYaml }}
+{{- if not $file.groups }}{{ fail "prometheusRule.file is not a Prometheus rule file" }}{{ end }}
 
 {{- $unused := deepCopy ($settings.alerts | default dict) }}
 {{- range $group := $file.groups }}
@@ -15,7 +17,8 @@
       {{- $override = get $unused . | default dict }}
       {{- $_ := unset $unused . }}
       {{- if $settings.runbookBaseURL }}
-        {{- $_ := set $rule.annotations "runbook_url" (printf "%s/%s.md" (trimSuffix "/" $settings.runbookBaseURL) .) }}
+        {{- $url := printf "%s/%s.md" (trimSuffix "/" $settings.runbookBaseURL) . }}
+        {{- $_ := mergeOverwrite $rule (dict "annotations" (dict "runbook_url" $url)) }}
       {{- end }}
       {{- $_ := mergeOverwrite $rule (dict "labels" ($settings.alertLabels | default dict)) (omit $override "enabled") }}
       {{- if not $settings.keepFiringFor }}{{ $_ := unset $rule "keep_firing_for" }}{{ end }}
