@@ -52,7 +52,7 @@ func (j *judge) recordSample() {
 		signs: j.queueSigns(),
 	}
 	if slots != nil {
-		count := func(n int) workload.Opt[int32] { return workload.Some(int32(n)) } //nolint:gosec // Replica counts are 32 bits wide.
+		count := func(n int) workload.Opt[int32] { return workload.Some(int32(n)) }
 		sample.Running, sample.Starting, sample.Stuck = count(slots.Running), count(slots.Starting), count(slots.Stuck)
 		sample.signs |= j.slotSigns()
 	}

@@ -68,7 +68,7 @@ func (c *counters) publish() *Counters {
 }
 
 func newHistogram(buckets []float64) prometheus.Histogram {
-	return prometheus.NewHistogram(prometheus.HistogramOpts{ //nolint:promlinter // The collector names it.
+	return prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name: "unnamed", Buckets: buckets, NativeHistogramBucketFactor: 1.2, NativeHistogramMaxBucketNumber: 80,
 	})
 }

@@ -1,0 +1,59 @@
+BINARY := bin/keda-backlog-exporter
+VERSION ?= dev
+export VERSION
+export CGO_ENABLED := 0
+
+# The race detector needs a C compiler, and a platform that Go supports it on.
+RACE := $(shell command -v "$$(go env CC)" >/dev/null && CGO_ENABLED=1 go list -race runtime/race >/dev/null 2>&1 && echo 1)
+
+.PHONY: build demo test lint generate check-generated e2e lab record bench image release clean
+
+build:
+	go build -ldflags '-s -w -X github.com/prometheus/common/version.Version=$(VERSION)' -o $(BINARY) ./cmd/exporter
+
+demo: build
+	$(BINARY) demo
+
+test:
+ifeq ($(RACE),1)
+	CGO_ENABLED=1 go test -race ./...
+else
+	@echo "The race detector is not available here; testing without it."
+	go test ./...
+endif
+
+lint:
+	go vet -tags e2e ./...
+	linter=$$(go run ./test/cmd/lab path golangci-lint) && "$$linter" run
+
+generate:
+	go run ./internal/generate/cmd
+	go run ./deploy/render
+
+# Run it on a clean work tree: whatever then differs from the last commit was out of date.
+check-generated: generate
+	go mod tidy -diff
+	@test -z "$$(git status --porcelain)" || { git status --short; echo "Run make generate and commit the result."; exit 1; }
+
+# One package at a time: each starts a lab, and its cases are sensitive to a starved CPU.
+e2e: build
+	go run ./test/cmd/lab install
+	go test -tags e2e -count=1 -p 1 -parallel 64 -timeout 20m ./test/e2e/...
+
+lab: build
+	go run ./test/cmd/lab up
+
+record: build
+	RECORD=internal/replay/recordings/fleet.jsonl.gz go test -tags e2e -count=1 ./test/e2e/fleet
+
+bench: build
+	go run ./test/bench
+
+image:
+	GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/image
+
+release:
+	GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/release
+
+clean:
+	rm -rf bin dist

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"keda-backlog-exporter/internal/workload"
+)
+
+// brokerPickUp is how long the brokers may take to notice a new workload.
+const brokerPickUp = 1200 * time.Millisecond
+
+// healthLog logs each change in a source's health, and knows when all have started.
+type healthLog struct {
+	logger *slog.Logger
+
+	mu      sync.Mutex
+	sources map[string]workload.Health
+	// platformStarted is when a source that reports workloads last finished starting.
+	platformStarted time.Time
+	sawKubernetes   bool
+}
+
+func (l *healthLog) note(health workload.Health) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sources == nil {
+		l.sources = map[string]workload.Health{}
+	}
+	old := l.sources[health.Source]
+	l.sources[health.Source] = health
+	if old.Status == workload.StatusStarting && health.Status != old.Status && (health.Source == workload.SourceKubernetes || l.platformStarted.IsZero()) {
+		l.platformStarted = time.Now()
+	}
+	l.sawKubernetes = l.sawKubernetes || health.Source == workload.SourceKubernetes && health.Status == workload.StatusOK
+	switch {
+	case health.Retired:
+		delete(l.sources, health.Source)
+	case health.Status == workload.StatusStarting, old.Status == health.Status && slices.Equal(old.Blind, health.Blind):
+	case health.Status != workload.StatusOK:
+		l.logger.Warn("Source is down", "source", health.Source, "reason", health.Status, "advice", health.Advice)
+	case len(health.Blind) > 0:
+		l.logger.Warn("Source cannot see some namespaces", "source", health.Source, "namespaces", health.Blind, "advice", health.Advice)
+	default:
+		l.logger.Info("Source is up", "source", health.Source)
+	}
+}
+
+// starting names a source that has not been heard from yet, if there is one.
+func (l *healthLog) starting() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	first := ""
+	for name, health := range l.sources {
+		if health.Status == workload.StatusStarting && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
+// quietFor reports that no source is starting, and that the workloads have been known for this long.
+func (l *healthLog) quietFor(wait time.Duration) bool {
+	if l.starting() != "" {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.platformStarted.IsZero() && time.Since(l.platformStarted) >= wait
+}
+
+// blind reports that Kubernetes has been found unreadable, so waiting would show nothing.
+func (l *healthLog) blind() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	status := l.sources[workload.SourceKubernetes].Status
+	return !l.sawKubernetes && status != "" && status != workload.StatusStarting
+}

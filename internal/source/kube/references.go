@@ -1,0 +1,203 @@
+package kube
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"keda-backlog-exporter/internal/manifest"
+	"keda-backlog-exporter/internal/workload"
+)
+
+// envPolls is after how many polls an environment is looked up again. ConfigMaps
+// are fetched by name rather than watched, which would mean receiving all of them.
+const envPolls = 8
+
+// references looks up what triggers point at: environment variables and authentications.
+type references struct {
+	*Source
+	*loop
+	auths *authIndex
+
+	mu        sync.Mutex
+	workloads map[workload.Key]*referrer
+}
+
+type referrer struct {
+	*scaled
+	// These belong to the loop.
+	resolved time.Time
+	values   map[int]map[string]string
+	reported *workload.References
+}
+
+func newReferences(w *watcher) *references {
+	r := &references{Source: w.Source, loop: newLoop(), workloads: map[workload.Key]*referrer{}}
+	r.auths = newAuthIndex(w.Source, query{resource: auths, namespace: w.namespace}, r.wake)
+	return r
+}
+
+func (r *references) indexFor(ref workload.AuthRef) *authIndex {
+	if ref.Kind == "ClusterTriggerAuthentication" {
+		return r.clusterAuths
+	}
+	return r.auths
+}
+
+func (r *references) note(ctx context.Context, record *scaled, change workload.Change) {
+	refers := len(wantedEnv(record.Workload)) > 0
+	for _, trigger := range record.Spec.Triggers {
+		if trigger.Auth.Name != "" {
+			refers = true
+			r.indexFor(trigger.Auth).start(ctx)
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch old := r.workloads[record.Key]; {
+	case change.Gone():
+		if old != nil && old.UID == record.UID {
+			delete(r.workloads, record.Key)
+		}
+	case old == nil && refers, old != nil && (old.UID != record.UID || old.Generation != record.Generation):
+		r.workloads[record.Key] = &referrer{scaled: record}
+		r.wake()
+	}
+}
+
+func (r *references) run(ctx context.Context) { r.repeat(ctx, r.timing.Interval, r.pass) }
+
+func (r *references) pass(ctx context.Context) (done bool) {
+	r.mu.Lock()
+	workloads := maps.Clone(r.workloads)
+	r.mu.Unlock()
+
+	done = true
+	fetched := &passCache{cluster: r.cluster, kinds: kindResolver{}, data: map[types.NamespacedName]map[string]string{}}
+	for key, w := range workloads {
+		if time.Since(w.resolved) > envPolls*r.timing.Interval {
+			// An outage must not make a known queue unknown, so a failed lookup keeps the last result.
+			if values, ok := r.resolveEnv(ctx, w.scaled, fetched); ok {
+				w.values = values
+			}
+			w.resolved = time.Now()
+		}
+		found := &workload.References{Key: key, Env: w.values}
+		for i, trigger := range w.Spec.Triggers {
+			if trigger.Auth.Name == "" {
+				continue
+			}
+			missing, status := r.indexFor(trigger.Auth).lacks(key.Namespace, trigger.Auth.Name)
+			if done = done && status != workload.StatusStarting; missing {
+				found.MissingAuth = append(found.MissingAuth, i)
+			}
+		}
+		if !reflect.DeepEqual(found, w.reported) {
+			w.reported = found
+			r.sink.Apply(workload.Input{References: found})
+		}
+	}
+	return done
+}
+
+func (r *references) resolveEnv(ctx context.Context, w *scaled, fetched *passCache) (values map[int]map[string]string, ok bool) {
+	wanted, env := wantedEnv(w.Workload), w.env
+	if len(wanted) == 0 {
+		return nil, true
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timing.Timeout)
+	defer cancel()
+	if env == nil {
+		key := targetOf(w.Workload)
+		resource, err := fetched.kinds.resolve(ctx, r.cluster, key)
+		if err != nil {
+			return nil, false
+		}
+		target, err := document(ctx, r.cluster.request(resource, key.namespace).Name(key.Name))
+		if err != nil {
+			return nil, false
+		}
+		env = envOf(target.At("spec", "template"), w.Spec.Object.EnvContainer)
+	}
+
+	fetched.failed = false
+	values = map[int]map[string]string{}
+	for _, request := range wanted {
+		value, known := env.value(request.variable, func(name string) map[string]string { return fetched.configMap(ctx, w.Namespace, name) })
+		if known {
+			if values[request.trigger] == nil {
+				values[request.trigger] = map[string]string{}
+			}
+			values[request.trigger][request.key] = manifest.WithoutCredentials(request.key, value)
+		}
+	}
+	return values, !fetched.failed
+}
+
+// passCache fetches each ConfigMap and API group once in a pass.
+type passCache struct {
+	cluster *Cluster
+	data    map[types.NamespacedName]map[string]string
+	kinds   kindResolver
+	failed  bool
+}
+
+func (c *passCache) configMap(ctx context.Context, namespace, name string) map[string]string {
+	key := types.NamespacedName{Namespace: namespace, Name: name}
+	if data, fetched := c.data[key]; fetched || name == "" {
+		return data
+	}
+	var configMap corev1.ConfigMap
+	err := c.cluster.request(configMaps, namespace).Name(name).Do(ctx).Into(&configMap)
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		c.failed = true
+		return nil
+	}
+	c.data[key] = configMap.Data
+	return configMap.Data
+}
+
+// authIndex knows the names of the authentications, and nothing else of them.
+type authIndex struct {
+	source *Source
+	feed   *feed[types.NamespacedName]
+	once   sync.Once
+	names  sync.Map
+}
+
+func newAuthIndex(s *Source, q query, changed func()) *authIndex {
+	index := &authIndex{source: s}
+	shrink := func(object *unstructured.Unstructured) *types.NamespacedName {
+		return &types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+	}
+	index.feed = newFeed(s, q, shrink, func(name *types.NamespacedName, change workload.Change) {
+		if change.Gone() {
+			index.names.Delete(*name)
+		} else if _, known := index.names.LoadOrStore(*name, true); known {
+			return
+		}
+		changed()
+	})
+	return index
+}
+
+func (a *authIndex) start(ctx context.Context) {
+	a.once.Do(func() { launch(ctx, a.source, a.feed, a.source.optionalRetry()) })
+}
+
+// lacks is true only when the name is known not to exist.
+func (a *authIndex) lacks(namespace, name string) (bool, workload.Reason) {
+	if a.feed.resource == clusterAuths {
+		namespace = ""
+	}
+	status := a.feed.current().status
+	_, exists := a.names.Load(types.NamespacedName{Namespace: namespace, Name: name})
+	return !exists && status == workload.StatusOK, status
+}
