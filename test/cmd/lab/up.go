@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
+	"keda-backlog-exporter/alerts"
 	"keda-backlog-exporter/test/cases"
 	"keda-backlog-exporter/test/cases/stage"
 	"keda-backlog-exporter/test/lab"
@@ -41,6 +43,9 @@ func up(ctx context.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, l.Stop(err != nil)) }()
 
+	if err := loadRules(ctx, l); err != nil {
+		return err
+	}
 	fleet, err := stage.Prepare(ctx, l)
 	if err != nil {
 		return err
@@ -54,4 +59,19 @@ func up(ctx context.Context) (err error) {
 		l.Operator.MetricsURL, l.Dir, l.Kubeconfig, filepath.Dir(kubectl))
 	<-ctx.Done()
 	return fleet.Err()
+}
+
+// loadRules loads the shipped alerts, on lab time.
+func loadRules(ctx context.Context, l *lab.Lab) error {
+	options := alerts.Defaults()
+	options.Speedup = lab.Speedup
+	rules, err := alerts.Rules(options)
+	if err != nil {
+		return err
+	}
+	path := filepath.Join(l.Dir, "rules.yml")
+	if err := os.WriteFile(path, rules, 0o600); err != nil {
+		return err
+	}
+	return l.Prometheus.SetRuleFiles(ctx, path)
 }
