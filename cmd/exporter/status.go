@@ -71,6 +71,7 @@ func (v *view) prepare() (err error) {
 	}
 	v.origin = report.Origin{Program: os.Args[0], KubectlFlags: given("--kubeconfig", options.Kubeconfig, "--context", options.Context)}
 	if v.exporterURL == "" {
+		v.origin.OwnFlags = given("--config.file", options.ConfigFile, "--keda.namespace", options.KEDANamespace)
 		v.query.Namespaces, err = v.g.scope(v.allNamespaces)
 		return err
 	}

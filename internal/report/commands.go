@@ -45,13 +45,11 @@ func nextCommands(fleet *assess.Fleet, a *assess.Assessment, kubectlFlags []stri
 	if a.Kind == workload.ContainerAppJob {
 		return []Command{{Why: "List the executions", Line: shell("az", "containerapp", "job", "execution", "list", "--resource-group="+a.Namespace, "--name="+a.Name, "--output=table")}}
 	}
-	c := commands{Assessment: a, flags: kubectlFlags, kedaNamespace: cmp.Or(kedaNamespace(fleet), "keda")}
+	c := commands{Assessment: a, flags: kubectlFlags, kedaNamespace: cmp.Or(fleet.KEDANamespace, "keda")}
 	c.forVerdict()
 	slices.SortStableFunc(c.list, func(a, b Command) int { return cmp.Compare(choose(a.Changes, 1, 0), choose(b.Changes, 1, 0)) })
 	return c.list
 }
-
-func kedaNamespace(*assess.Fleet) string { return "" }
 
 func (c *commands) forVerdict() {
 	self := reference(c.Key)

@@ -31,7 +31,7 @@ func (t Terminal) Explain(fleet *assess.Fleet, origin Origin) error {
 	for _, section := range e.Sections {
 		s.section(section)
 	}
-	s.caveats(fleet, choose(a.WarmingUp, 1, 0), origin)
+	s.caveats(fleet, choose(a.WarmingUp, lookAdvice(fleet, origin), ""))
 	s.commands(e.Commands)
 	if e.Runbook != "" {
 		s.heading("Runbook")

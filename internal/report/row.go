@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"keda-backlog-exporter/internal/assess"
-	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/workload"
 )
 
@@ -97,14 +96,4 @@ func Sources(fleet *assess.Fleet) []Source {
 		sources = append(sources, view)
 	}
 	return sources
-}
-
-// WarmUpNote says what is too early to tell about the given number of workloads.
-func WarmUpNote(fleet *assess.Fleet, warmingUp int) string {
-	if warmingUp == 0 {
-		return ""
-	}
-	return choose(len(fleet.Workloads) == 1, "This workload has", human.Plural(warmingUp, "workload")+choose(warmingUp == 1, " has", " have")) +
-		" been watched too briefly to rule out faults that show only over time, such as a queue that does not move or a lack of capacity. That takes up to " +
-		human.Seconds(fleet.WindowSeconds) + "."
 }

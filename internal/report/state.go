@@ -98,6 +98,15 @@ func (t Tally) Headline() string {
 	return "No fault in " + human.Plural(t.Total, "workload")
 }
 
+// WarmUpNote says what it is too early to tell. A workload's own Unseen says more.
+func (t Tally) WarmUpNote(windowSeconds float64) string {
+	if t.WarmingUp == 0 {
+		return ""
+	}
+	return human.Plural(t.WarmingUp, "workload") + choose(t.WarmingUp == 1, " has", " have") + " been watched for less than the " + human.Seconds(windowSeconds) +
+		" window. Faults that show only over time, such as a queue that does not move or a lack of capacity, cannot be ruled out."
+}
+
 // Tone is how loudly something is shown. The status page uses it as a CSS class.
 type Tone string
 

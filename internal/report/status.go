@@ -1,8 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"slices"
+	"time"
 
 	"keda-backlog-exporter/internal/assess"
 )
@@ -37,10 +37,10 @@ func (t Terminal) Status(fleet *assess.Fleet, query Query, origin Origin) error 
 		s.heading(tally.Headline() + ".")
 		s.summaries(rows)
 	}
-	s.caveats(fleet, tally.WarmingUp, origin)
+	s.caveats(fleet, tally.WarmUpNote(fleet.WindowSeconds), choose(tally.WarmingUp > 0, lookAdvice(fleet, origin), ""))
 	if len(rows) > 0 && rows[0].State != OK {
 		s.heading("Next")
-		explain := []string{cmp.Or(origin.Program, "keda-backlog-exporter"), "explain", reference(rows[0].Key), "-n", rows[0].Namespace}
+		explain := []string{origin.Program, "explain", reference(rows[0].Key), "-n", rows[0].Namespace}
 		s.line(spaces(2), plain(shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
 	}
 	return s.flush()
@@ -59,36 +59,48 @@ func (s *screen) workloadTable(rows []Row, namespaces, ages bool) {
 	s.table(0, header[first:end], cells)
 }
 
+// summaries turns to the unknown workloads only when none is faulty, and then
+// gives one for each remedy, since a single blind source can account for them all.
 func (s *screen) summaries(rows []Row) {
-	// The unknown ones matter only when nothing is known to be wrong.
-	worst := slices.DeleteFunc(slices.Clone(rows), func(row Row) bool { return row.State == OK || row.State != rows[0].State })
-	for _, row := range worst[:min(len(worst), mostSummaries)] {
-		s.line()
-		s.line(spaces(2), Cell{row.String(), Strong}, spaces(2), row.Verdict)
-		s.paragraph(plain(row.Summary), spaces(4))
-		s.paragraph(plain(row.Action), spaces(4), Cell{"Do: ", Good})
+	var actions []string
+	more := 0
+	for _, row := range rows {
+		switch {
+		case row.State == OK || row.State != rows[0].State:
+		case len(actions) == mostSummaries, row.State == Unknown && slices.Contains(actions, row.Action):
+			more++
+		default:
+			actions = append(actions, row.Action)
+			s.line()
+			s.line(spaces(2), Cell{row.String(), Strong}, spaces(2), row.Verdict)
+			s.paragraph(plain(row.Summary), spaces(4))
+			s.paragraph(plain(row.Action), spaces(4), Cell{"Do: ", Good})
+		}
 	}
-	if len(worst) > mostSummaries {
+	if more > 0 {
 		s.line()
-		s.line(spaces(2), plain("The table has "+whole(len(worst)-mostSummaries)+" more."))
+		s.line(spaces(2), plain("The table has "+whole(more)+" more."))
 	}
 }
 
-// caveats says what the reader must not take for granted.
-func (s *screen) caveats(fleet *assess.Fleet, warmingUp int, origin Origin) {
-	section := Section{Title: "Limits of this report"}
-	if fleet.Replay {
-		section.Items = append(section.Items, Item{Text: ReplayNote})
+func lookAdvice(fleet *assess.Fleet, origin Origin) string {
+	if origin.ExporterURL != "" {
+		return ""
 	}
+	window := time.Duration(fleet.WindowSeconds * float64(time.Second))
+	return "This look lasted " + elapsed(fleet.Started, fleet.At) + ". Watch for longer with --observe=" + window.String() + ", or ask a running exporter with --exporter-url."
+}
+
+// caveats says what the reader must not take for granted.
+func (s *screen) caveats(fleet *assess.Fleet, notes ...string) {
+	section := Section{Title: "Limits of this report"}
 	for _, source := range Sources(fleet) {
 		if source.Trouble != "" {
 			section.Items = append(section.Items, Item{Tag: Cell{source.Name + ": " + source.Status.Text, source.Status.Tone}, Text: source.Trouble})
 		}
 	}
-	if note := WarmUpNote(fleet, warmingUp); note != "" {
-		advice := "This look lasted " + elapsed(fleet.Started, fleet.At) + ". Watch for longer with --observe, or ask a running exporter with --exporter-url."
-		section.Items = append(section.Items, Item{Text: note, Note: choose(origin.ExporterURL == "", advice, "")})
-	}
+	notes = append(notes, choose(fleet.Replay, ReplayNote, ""))
+	section.Items = append(section.Items, items(slices.DeleteFunc(notes, func(note string) bool { return note == "" }))...)
 	if len(section.Items) > 0 {
 		s.section(section)
 	}

@@ -96,6 +96,11 @@ func TestStatusSummarisesOnlyTheWorst(t *testing.T) {
 	wantInOrder(t, text, "130 of 170 workloads need attention", "The table has 120 more.")
 }
 
+func TestUnknownWorkloadsWithOneRemedyGetOneSummary(t *testing.T) {
+	text := status(t, Query{States: []State{Unknown}}.Apply(reporttest.Large(85)), Query{}, fromExporter)
+	wantInOrder(t, text, "5 of 5 workloads cannot be judged", "Do: Fix the named source", "The table has 4 more.")
+}
+
 func TestAShortLookSaysWhatItCannotTell(t *testing.T) {
 	a := reporttest.Blind("shop", "orders")
 	a.WarmingUp = true
@@ -103,8 +108,9 @@ func TestAShortLookSaysWhatItCannotTell(t *testing.T) {
 	fleet.Started = fleet.At.Add(-32 * time.Second)
 	fleet.Sources[1] = assess.Source{Health: workload.Health{Source: "keda", Status: workload.StatusDisabled, Advice: "Turn its metrics on"}}
 	for _, text := range []string{status(t, fleet, Query{}, fromLook), explain(t, fleet, fromLook)} {
-		wantInOrder(t, text, "keda: disabled Turn its metrics on.", "watched too briefly", "up to 10 min", "This look lasted 32 s", "--observe", "--context 'prod eu'")
+		wantInOrder(t, text, "keda: disabled Turn its metrics on.", "This look lasted 32 s", "--observe=10m", "--context 'prod eu'")
 	}
+	wantInOrder(t, status(t, fleet, Query{}, fromExporter), "1 workload has been watched for less than the 10 min window")
 	wantNone(t, explain(t, fleet, fromExporter), "--observe")
 }
 

@@ -64,7 +64,7 @@ func serveFleetPage(w http.ResponseWriter, r *http.Request, fleet *assess.Fleet,
 		frame:      newFrame(r, tally.Headline(), fleet, parameters),
 		Headline:   report.Cell{Text: tally.Headline(), Tone: report.Worst(fleet, nil).Tone()},
 		Incomplete: report.Incomplete(fleet, nil),
-		WarmUp:     report.WarmUpNote(fleet, tally.WarmingUp),
+		WarmUp:     tally.WarmUpNote(fleet.WindowSeconds),
 		Search:     query.Search,
 		Kept:       with(parameters, "page", "", "q", ""),
 	}

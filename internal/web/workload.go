@@ -12,8 +12,7 @@ import (
 type workloadPage struct {
 	frame
 	report.Explanation
-	Path   string
-	WarmUp string
+	Path string
 	// Window is the span of the charts.
 	Window string
 	Charts []chart
@@ -37,7 +36,6 @@ func serveWorkloadPage(w http.ResponseWriter, r *http.Request, fleet *assess.Fle
 		frame:       newFrame(r, a.String()+": "+explanation.Verdict.Text, one, parameters),
 		Explanation: explanation,
 		Path:        report.KeyPath(a.Key),
-		WarmUp:      report.WarmUpNote(one, report.Count(one.Workloads).WarmingUp),
 		Window:      human.Seconds(one.WindowSeconds),
 		Charts:      charts(newTimeline(one, a), a, explanation.Row),
 	})

@@ -31,11 +31,10 @@ func askingExporter() cli {
 	return cli{[]string{"--exporter-url=" + fleet.Exporter.URL}, []string{"KUBECONFIG=/nonexistent", "HOME=/nonexistent"}}
 }
 
-// fromLaptop names KEDA's address, since the API server will not proxy to loopback.
+// fromLaptop has only the kubeconfig, and runs on lab time.
 func fromLaptop() cli {
 	return cli{flags: []string{
-		"--keda.metrics-url=" + fleet.Lab.Operator.MetricsURL, "--poll-interval=" + lab.PollInterval.String(),
-		"--window=" + lab.Window.String(), "--start-grace=" + lab.StartGrace.String(),
+		"--poll-interval=" + lab.PollInterval.String(), "--window=" + lab.Window.String(), "--start-grace=" + lab.StartGrace.String(),
 	}}
 }
 
@@ -126,7 +125,7 @@ func TestCLIFromAKubeconfig(t *testing.T) {
 	wantMatches(t, c.run(t, 2, "status", "--context=absent"), "absent")
 
 	// A queue that does not move shows only over time, and a short look must say so.
-	wantMatches(t, c.run(t, 3, "explain", "compactor", "-n", "archive"), `\): unknown`, "watched too briefly", "--observe")
+	wantMatches(t, c.run(t, 3, "explain", "compactor", "-n", "archive"), `\): unknown`, "This look lasted", "--observe")
 	wantMatches(t, c.run(t, 1, "explain", "compactor", "-n", "archive", "--observe="+(lab.Window*5/4).String()), `\): no_progress`)
 }
 
