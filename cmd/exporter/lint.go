@@ -15,9 +15,7 @@ import (
 func addLint(app *kingpin.Application, g *globals) command {
 	clause := app.Command("lint", "Check ScaledJobs and ScaledObjects for settings that cause outages."+
 		" Exits with 0 if none is found, 1 for a finding at or above --fail-on, and 2 for input that cannot be read.")
-	v := &view{g: g}
-	clause.Flag("all-namespaces", "With no PATH, look in every namespace.").Short('A').BoolVar(&v.allNamespaces)
-	clause.Flag("output", "Output format: text or json.").Short('o').Default("text").EnumVar(&v.output, "text", "json")
+	v := addViewFlags(clause, g)
 	failOn := clause.Flag("fail-on", "The least severity that exits with 1: error, warning, info or never.").Default(results.Thresholds()[0]).Enum(results.Thresholds()...)
 	paths := clause.Arg("PATH", "Files, folders, or - for standard input. With none, the live cluster is checked.").Strings()
 
@@ -49,7 +47,7 @@ func lintCluster(ctx context.Context, v *view) (*results.Results, error) {
 	if err := v.prepare(); err != nil {
 		return nil, err
 	}
-	fleet, err := v.look(ctx)
+	fleet, err := v.list(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -60,8 +58,8 @@ func lintCluster(ctx context.Context, v *view) (*results.Results, error) {
 }
 
 func lintFiles(ctx context.Context, v *view, paths []string) (*results.Results, error) {
-	if v.allNamespaces || len(v.g.engine.Namespaces) > 0 || v.g.engine.Selector != "" {
-		return nil, errors.New("-n, -A and -l choose among a cluster's workloads, and have no use with a PATH")
+	if v.allNamespaces || len(v.g.engine.Namespaces) > 0 || v.g.engine.Selector+v.exporterURL != "" || v.observe != 0 {
+		return nil, errors.New("-n, -A, -l, --observe and --exporter-url are for a live cluster, and have no use with a PATH")
 	}
 	for i, path := range paths {
 		// kingpin hands a lone - over as an empty string.

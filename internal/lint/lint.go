@@ -26,7 +26,7 @@ type Live struct {
 const (
 	BadValue            = "bad_value"
 	NameTooLong         = "name_too_long"
-	InlineCredentials   = "inline_credentials" //nolint:gosec // The name of a check.
+	InlineCredentials   = "inline_credentials"
 	MissingReference    = "missing_reference"
 	StrategyDuplicates  = "strategy_duplicates"
 	StrategyStarves     = "strategy_starves"

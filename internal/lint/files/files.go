@@ -89,11 +89,11 @@ func readFile(path string, inFolder bool, stdin io.Reader) File {
 	if path == Stdin {
 		path = StdinName
 	} else {
-		file, err := os.Open(path) //nolint:gosec // The user named it.
+		file, err := os.Open(path)
 		if err != nil {
 			return unreadable(path, err)
 		}
-		defer file.Close() //nolint:errcheck // It is only read.
+		defer file.Close()
 		input = file
 	}
 	text, err := readText(input)

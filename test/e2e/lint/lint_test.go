@@ -39,6 +39,7 @@ func TestLint(t *testing.T) {
 		"starves-by-trigger":     func(e *experiment) { starves(e, e.countInFlight("true")) },
 		"rollout":                rollout,
 		"live":                   live,
+		"learned-deadline":       learnedDeadline,
 	} {
 		group.Go(func() { t.Run(name, func(t *testing.T) { test(newExperiment(t, l, name)) }) })
 	}
@@ -150,16 +151,15 @@ func (e *experiment) occupy(messages int) {
 	lab.Eventually(e.T, patience, e.queueHas(0, messages))
 }
 
-// awaitRunning waits for any spare Jobs to exit, and names the rest.
-func (e *experiment) awaitRunning(count int) (running []string) {
+// awaitRunning waits for any spare Jobs to exit.
+func (e *experiment) awaitRunning(count int) {
 	e.Helper()
 	lab.Eventually(e.T, patience, func() error {
-		if running = e.jobs("unfinished"); len(running) != count {
+		if running := e.jobs("unfinished"); len(running) != count {
 			return fmt.Errorf("%d Jobs run, want %d", len(running), count)
 		}
 		return nil
 	})
-	return running
 }
 
 // awaitPoll waits until KEDA has polled after the present moment.

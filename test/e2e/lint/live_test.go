@@ -4,7 +4,9 @@ package lint
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -72,13 +74,36 @@ spec:
 		return compare(got)
 	}))
 
-	found, code := e.lint("", "--kubeconfig", e.lab.Kubeconfig, "-n", namespace, "--keda.metrics-url", e.lab.Operator.MetricsURL)
-	var got []string
+	for _, source := range []string{"--keda.metrics-url=" + e.lab.Operator.MetricsURL, "--exporter-url=" + exporter.URL} {
+		found, code := e.lint("", "-n", namespace, source)
+		var got []string
+		for _, f := range found.Findings {
+			got = append(got, fmt.Sprintf("%s %s %s", f.Name, f.Check, f.Severity))
+		}
+		lab.Must(e.T, compare(got))
+		if code != 1 || found.Workloads != 5 || len(found.Notes) != 0 {
+			e.Errorf("%s: got exit %d and %+v", source, code, found)
+		}
+	}
+}
+
+// learnedDeadline expects a short look to learn run times from the Jobs that are still there.
+func learnedDeadline(e *experiment) {
+	const messages = 25
+	e.workload.Worker.Work, e.workload.JobSpec, e.workload.Max = 2*time.Second, nil, messages
+	lab.Must(e.T, e.queue.Send(e.Context(), messages))
+	lab.Must(e.T, e.lab.Deploy(e.Context(), e.workload))
+	lab.Eventually(e.T, patience, e.queueHas(0, 0))
+	e.awaitRunning(0)
+
+	found, code := e.lint("", "-n", e.workload.Namespace)
+	advice := regexp.MustCompile(`between (\d+) and \d+, which is 2 to 3 times the observed p99`)
 	for _, f := range found.Findings {
-		got = append(got, fmt.Sprintf("%s %s %s", f.Name, f.Check, f.Severity))
+		if match := advice.FindStringSubmatch(f.Fix); match != nil && code == 0 {
+			if least, _ := strconv.Atoi(match[1]); least >= 4 {
+				return
+			}
+		}
 	}
-	lab.Must(e.T, compare(got))
-	if code != 1 || found.Workloads != 5 || len(found.Notes) != 0 {
-		e.Errorf("got exit %d and %+v", code, found)
-	}
+	e.Errorf("want a deadline of at least twice the 2 s of work; got exit %d and %+v", code, found)
 }
