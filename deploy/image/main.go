@@ -57,8 +57,7 @@ func build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The image has no C library.
-	program, err := binary.Build(ctx, platform, version, "0")
+	program, err := binary.Build(ctx, platform, version)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,9 @@
 // Command release builds an archive for each platform, and their checksums. Run
 // it from the root of the checkout. It reads these variables:
 //
-//	PLATFORMS    os/arch pairs, separated by spaces or commas
-//	VERSION      the version to stamp; dev by default
-//	DIST         where to write; dist by default
-//	CGO_ENABLED  0 by default, which makes the programs static
+//	PLATFORMS  os/arch pairs, separated by spaces or commas
+//	VERSION    the version to stamp; dev by default
+//	DIST       where to write; dist by default
 package main
 
 import (
@@ -60,7 +59,7 @@ func release(ctx context.Context) error {
 
 	var checksums []byte
 	for _, platform := range platforms {
-		program, err := binary.Build(ctx, platform, version, cmp.Or(os.Getenv("CGO_ENABLED"), "0"))
+		program, err := binary.Build(ctx, platform, version)
 		if err != nil {
 			return err
 		}

@@ -41,8 +41,8 @@ func Version() (string, error) {
 	return version, nil
 }
 
-// Build compiles ./cmd/exporter and returns the program. cgo is the value of CGO_ENABLED.
-func Build(ctx context.Context, platform Platform, version, cgo string) (_ []byte, err error) {
+// Build compiles ./cmd/exporter and returns the program. It is static, as the image has no C library.
+func Build(ctx context.Context, platform Platform, version string) (_ []byte, err error) {
 	dir, err := os.MkdirTemp("", Name+"-")
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func Build(ctx context.Context, platform Platform, version, cgo string) (_ []byt
 	path := filepath.Join(dir, Name)
 	ldflags := "-s -w -X github.com/prometheus/common/version.Version=" + version
 	build := exec.CommandContext(ctx, "go", "build", "-ldflags", ldflags, "-o", path, "./cmd/exporter")
-	build.Env = append(os.Environ(), "GOOS="+platform.OS, "GOARCH="+platform.Arch, "CGO_ENABLED="+cgo)
+	build.Env = append(os.Environ(), "GOOS="+platform.OS, "GOARCH="+platform.Arch, "CGO_ENABLED=0")
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
 		return nil, fmt.Errorf("building for %s/%s: %w", platform.OS, platform.Arch, err)

@@ -4,6 +4,7 @@ package install
 
 import (
 	"crypto/sha256"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -18,11 +19,9 @@ import (
 func TestTheReleaseArchiveRunsOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	dist := t.TempDir()
-	// With cgo as it is by default, the build shares the cache of the other tests.
-	run(t, lab.RepoPath(), []string{
-		"DIST=" + dist, "VERSION=0.0.0-test", "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH,
-		"CGO_ENABLED=" + run(t, dist, nil, "go", "env", "CGO_ENABLED"),
-	}, "go", "run", "./deploy/release")
+	// Unlike `make release`, this keeps Go's default flags, and so shares the cache of `make build`.
+	settings := []string{"DIST=" + dist, "VERSION=0.0.0-test", "PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH}
+	run(t, lab.RepoPath(), settings, "go", "run", "./deploy/release")
 
 	folder := "keda-backlog-exporter-0.0.0-test." + runtime.GOOS + "-" + runtime.GOARCH
 	want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(got(os.ReadFile(filepath.Join(dist, folder+".tar.gz")))(t)), folder)
@@ -35,6 +34,24 @@ func TestTheReleaseArchiveRunsOutsideTheCheckout(t *testing.T) {
 		t.Errorf("--version says %s", version)
 	}
 	expectDemoAndCluster(t, program, "from-archive")
+}
+
+func TestTheImagesProgramNeedsNoLibrary(t *testing.T) {
+	t.Parallel()
+	dist := t.TempDir()
+	run(t, lab.RepoPath(), []string{"DIST=" + dist, "VERSION=0.0.0-test"}, "go", "run", "./deploy/image")
+	run(t, dist, nil, "tar", "-xf", "keda-backlog-exporter-image.tar")
+	run(t, dist, nil, "tar", "-xzf", got(filepath.Glob(filepath.Join(dist, "*.tar.gz")))(t)[0])
+
+	program := filepath.Join(dist, "bin", "keda-backlog-exporter")
+	file := got(elf.Open(program))(t)
+	defer file.Close()
+	if libraries := got(file.ImportedLibraries())(t); len(libraries) > 0 {
+		t.Errorf("the program needs %v", libraries)
+	}
+	if version := run(t, dist, nil, program, "--version"); !strings.Contains(version, "version 0.0.0-test") {
+		t.Errorf("--version says %s", version)
+	}
 }
 
 func TestAFreshCloneBuildsAProgramThatNeedsNoCheckout(t *testing.T) {

@@ -198,8 +198,9 @@ func TestThePlainManifestsPassTheAPIServer(t *testing.T) {
 	// An overlay, as a user would write. It also keeps the ClusterRole apart from the chart's.
 	dir := t.TempDir()
 	lab.Must(t, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), fmt.Appendf(nil,
-		"namespace: plain\nnamePrefix: own-\nresources: [%s, %s]\nimages: [{name: localhost/keda-backlog-exporter, newName: own/exporter}]",
+		"namespace: plain\nnamePrefix: own-\nlabels: [{pairs: {release: stack}}]\nresources: [%s, %s]\nimages: [{name: localhost/keda-backlog-exporter, newName: own/exporter}]",
 		got(filepath.Rel(dir, lab.RepoPath("deploy", "manifests", "prometheus-operator")))(t), got(filepath.Rel(dir, lab.RepoPath("dashboards")))(t)), 0o600))
+	restrictedNamespace(t, "plain")
 	got(cluster.Kubectl(t.Context(), "apply", "--validate=strict", "-k", dir))(t)
 
 	pod := got(cluster.Client.AppsV1().Deployments("plain").Get(t.Context(), "own-"+chart.Name, metav1.GetOptions{}))(t).Spec.Template.Spec
@@ -249,7 +250,7 @@ func TestTheConfigFileAndItsCredentialsReachTheExporter(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		fmt.Fprint(w, `{"messages": 9, "messages_ready": 9, "messages_unacknowledged": 0, "arguments": {}, "effective_policy_definition": {}}`)
+		_, _ = fmt.Fprint(w, `{"name": "orders", "vhost": "/", "messages_ready": 9, "messages_unacknowledged": 0, "arguments": {}, "effective_policy_definition": {}}`)
 	})))
 	lab.Must(t, cluster.Deploy(t.Context(), lab.Workload{
 		Namespace: home, Name: "orders", Annotations: map[string]string{"autoscaling.keda.sh/paused": "true"},

@@ -83,7 +83,7 @@ func serveScrape(t *testing.T, prometheus *lab.PrometheusServer, text string, la
 	}
 	lab.Must(t, cluster.Serve(addr, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-		fmt.Fprint(w, strings.ReplaceAll(text, "$seconds", fmt.Sprint(time.Since(start).Seconds())))
+		_, _ = fmt.Fprint(w, strings.ReplaceAll(text, "$seconds", fmt.Sprint(time.Since(start).Seconds())))
 	})))
 	lab.Must(t, prometheus.AddTarget(t.Context(), addr, labels))
 }

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"keda-backlog-exporter/alerts"
+	"keda-backlog-exporter/collector"
 	"keda-backlog-exporter/dashboards"
 	"keda-backlog-exporter/test/e2e/install/chart"
 	"keda-backlog-exporter/test/lab"
@@ -211,7 +212,6 @@ func TestTheChartPassesRulesOnUnchanged(t *testing.T) {
 func TestEachAlertCanBeDisabledOrOverridden(t *testing.T) {
 	t.Parallel()
 	file := rulesOf(t, `
-workloadLabels: [app.kubernetes.io/part-of]
 prometheusRule:
   alertLabels: {tier: batch}
   runbookBaseURL: http://127.0.0.1:9877/runbooks/
@@ -240,11 +240,24 @@ prometheusRule:
 	if want := slices.DeleteFunc(alerts.Names(), func(name string) bool { return name == alerts.Flapping }); !slices.Equal(names, want) {
 		t.Errorf("got the alerts %v, want %v", names, want)
 	}
-	if !strings.Contains(fmt.Sprint(file.Groups[0].Rules), "group_left (team, app_kubernetes_io_part_of)") {
-		t.Error("the copied label does not reach the alerts")
-	}
 	if file.Groups[1].Rules[0]["alert"] != "Own" {
 		t.Errorf("got the further rules %v", file.Groups[1])
+	}
+}
+
+func TestCopiedLabelsReachTheAlertsUnderTheExportersNames(t *testing.T) {
+	t.Parallel()
+	labels := []string{"team", "app.kubernetes.io/part-of", "2fa", "cost-centre", "job", "instance", "pod", "container", "service", "endpoint", "namespace", "severity", "alertname"}
+	for _, metric := range collector.Catalogue {
+		labels = append(labels, slices.DeleteFunc(slices.Clone(metric.AllLabels()), func(label string) bool { return slices.Contains(labels, label) })...)
+	}
+	var names []string
+	for _, label := range labels {
+		names = append(names, collector.LabelName(label))
+	}
+	want := "group_left (" + strings.Join(names, ", ") + ")"
+	if rules := rulesOf(t, "workloadLabels: ["+strings.Join(labels, ", ")+"]"); !strings.Contains(fmt.Sprint(rules), want) {
+		t.Errorf("the rules lack %s", want)
 	}
 }
 

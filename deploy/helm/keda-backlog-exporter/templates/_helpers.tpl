@@ -122,3 +122,10 @@ metadata:
 {{- end }}
 {{- dict "volumes" $volumes "volumeMounts" $mounts | toYaml }}
 {{- end }}
+
+{{/* The name that the exporter gives a copied label, as collector.LabelName does. */}}
+{{- define "exporter.labelName" -}}
+{{- $name := regexReplaceAll "[^a-zA-Z0-9_]" . "_" }}
+{{- $taken := "job|instance|pod|container|service|endpoint|namespace|reason|queue|severity|alertname|workload(_namespace|_kind)?" }}
+{{- if regexMatch (printf "^([0-9].*|%s)$" $taken) $name }}label_{{ end }}{{ $name }}
+{{- end }}

@@ -3,7 +3,7 @@
 
 {{- /* The rules carry the label team from workload_info to the alerts. Widen that to every copied label. */}}
 {{- $carried := list "team" }}
-{{- range .Values.workloadLabels }}{{ $carried = append $carried (regexReplaceAll "[^a-zA-Z0-9_]" . "_") }}{{ end }}
+{{- range .Values.workloadLabels }}{{ $carried = append $carried (include "exporter.labelName" .) }}{{ end }}
 {{- $shipped := .Files.Get "files/rules.yaml" | replace "team)" (printf "%s)" (uniq $carried | join ", ")) }}
 {{- $file := $settings.file | default $shipped | fromYaml }}
 {{- if not $file.groups }}{{ fail "prometheusRule.file is not a Prometheus rule file" }}{{ end }}
