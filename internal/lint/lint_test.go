@@ -315,7 +315,7 @@ func TestAFindingNeverQuotesAValue(t *testing.T) {
 }
 
 func TestAContainerAppJobGetsNoAdviceMeantForKubernetes(t *testing.T) {
-	w := testCase{spec: "rollout: null, maxReplicaCount: 0," + noLimit + "," + oneTrigger("azure-queue", `activationQueueLength: "2"`)}.workload(t)
+	w := testCase{spec: "rollout: null, maxReplicaCount: 0, jobTargetRef: null," + oneTrigger("azure-queue", "activationQueueLength: 2")}.workload(t)
 	w.Kind = workload.ContainerAppJob
 	if got := ids(Check(w, Live{})); got != "activation_strands warning" {
 		t.Errorf("got %s", got)

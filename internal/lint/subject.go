@@ -40,6 +40,12 @@ type trigger struct {
 }
 
 func newSubject(w *workload.Workload, live Live) *subject {
+	if w.Kind == workload.ContainerAppJob {
+		// KEDA's CRDs do not bind it: it has no pod template, and its metadata takes numbers.
+		unbound := *w
+		unbound.Spec.Partial, unbound.Spec.Mistyped = false, nil
+		w = &unbound
+	}
 	s := &subject{Workload: w, live: live, triggers: make([]trigger, len(w.Spec.Triggers))}
 	s.options, s.badAnnotations = w.Options()
 	for i := range s.triggers {
