@@ -82,9 +82,6 @@ func (j *judge) describe() {
 }
 
 func (j *judge) lint() {
-	if j.Workload.Unreadable != "" {
-		return
-	}
 	live := lint.Live{
 		Version:       j.env.Version,
 		JobsPerSecond: j.out.Flow.JobsPerSecond,

@@ -25,7 +25,9 @@ func (j *judge) atCapacity() *finding {
 	objective := human.Duration(j.Options.DrainObjective)
 	var f *finding
 	switch {
-	case flow.Growth.Value >= 0 && keepsGrowing(j.backlogPoints()):
+	// A restarted trend has yet to say anything, and a slower growth is still growth.
+	case flow.Growth.Value >= 0 && keepsGrowing(j.backlogPoints()) && j.now.Sub(j.memory.trendFrom) >= j.env.Window/2,
+		j.memory.verdict.Reason == AtCapacity && (!flow.Growth.Known || flow.Growth.Value > 0):
 		f = found(AtCapacity, "It is at its limit of %s, and the backlog keeps growing.", human.Plural(limit, "slot"))
 		if flow.Growth.Value > 0 {
 			f.summary = fmt.Sprintf("It is at its limit of %s, and the backlog grows by %s a minute.", human.Plural(limit, "slot"), human.Count(flow.Growth.Value*60))

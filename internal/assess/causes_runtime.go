@@ -78,6 +78,11 @@ func (j *judge) jobsFailing() *finding {
 		return nil
 	}
 
+	// Failures from before the start are history unless there is work to fail at now.
+	if len(ends) > 0 && ends[len(ends)-1].Retained && j.out.Slots.Total() == 0 && j.out.Backlog.Messages.Value == 0 && !j.status().Active.True() {
+		return nil
+	}
+
 	judged := since(j.now.Add(-j.env.Window))
 	if len(judged) < RecentEnds/2 {
 		judged = newest(RecentEnds / 2)
@@ -155,21 +160,22 @@ func commonestFailure(ends []End) (commonest workload.FailureReason) {
 }
 
 func (j *judge) poisonMessages() *finding {
-	letters := j.out.DeadLetters
-	if letters.New.Value == 0 || j.pause.Full {
+	// What arrived stays true while the queue cannot be read.
+	letters, arrived := j.out.DeadLetters, j.memory.deadLetters.recent()
+	if arrived == 0 || j.pause.Full || len(j.out.DeadLetterQueues) == 0 && letters.Routing != "" {
 		return nil
 	}
 	ownFailures := j.within(j.LastPodFailure, j.env.Window) || j.out.Jobs != nil && j.out.Jobs.Failed > 0
 	if letters.Shared && !ownFailures {
 		return nil
 	}
-	var paths []string
-	for _, queue := range j.out.DeadLetterQueues[:min(len(j.out.DeadLetterQueues), 3)] {
-		paths = append(paths, queue.Path)
-	}
-	f := found(PoisonMessages, "%s arrived in %s in the last %s.", human.Plural(letters.New.Value, "dead letter"), strings.Join(paths, " and "), human.Duration(j.env.Window))
+	paths := j.memory.deadLetters.queues
+	paths = paths[:min(len(paths), 3)]
+	f := found(PoisonMessages, "%s arrived in %s in the last %s.", human.Plural(arrived, "dead letter"), strings.Join(paths, " and "), human.Duration(j.env.Window))
 	f.onset = j.memory.deadLetters.rises[0].at
-	f.add("It now holds %s.", human.Plural(letters.Messages.Value, "message"))
+	if letters.Messages.Known {
+		f.add("It now holds %s.", human.Plural(letters.Messages.Value, "message"))
+	}
 	if letters.Shared {
 		f.add("Other workloads share the dead-letter queue, but this one has failures of its own.")
 	}

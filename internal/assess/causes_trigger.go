@@ -127,11 +127,13 @@ func (j *judge) jobsNotCreated() *finding {
 }
 
 func (j *judge) refusedJobs() *finding {
-	if !j.memory.latest().signs.has(signUnmet) && j.out.Scaling != nil || j.out.Slots == nil {
+	if !j.memory.latest().signs.has(signUnmet) && j.out.Scaling != nil || j.out.Slots == nil || j.stopped != "" {
 		return nil
 	}
+	// KEDA also reports a failure when it cancels its own request, as it restarts a workload's loop.
 	refusal := j.lastEvent("KEDAJobCreateFailed")
-	refused := j.within(refusal.Last, j.kedaPoll()+j.env.PollInterval) && refusal.Last.After(j.Rollout) || j.status().Ready.Reason == "KEDAJobCreateFailed"
+	refused := j.status().Ready.Reason == "KEDAJobCreateFailed" || j.within(refusal.Last, j.kedaPoll()+j.env.PollInterval) &&
+		refusal.Last.Sub(latest(j.Rollout, j.Workload.Created)) > j.kedaPoll()
 	if !refused && (!j.sustained(signUnmet, j.patience()) || j.within(j.LastCreated, j.patience())) {
 		return nil
 	}
@@ -221,7 +223,7 @@ func (j *judge) flapping() *finding {
 			rebounds = append(rebounds, change.At)
 		}
 	}
-	if n := len(cutOffs); n >= 2 && j.out.Backlog.Messages.Value > 0 && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
+	if n := len(cutOffs); n >= 2 && (j.out.Backlog.Messages.Value > 0 || !j.out.Backlog.InFlight.Known) && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
 		f := found(Flapping, "It scaled to zero with work in flight %d times in %s.", n, j.ago(cutOffs[0]))
 		f.add("cooldownPeriod is %d s, and a message that is cut off returns to the queue.", j.Workload.Spec.Object.CooldownSeconds.Or(defaultCooldownSeconds))
 		return f

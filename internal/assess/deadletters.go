@@ -9,8 +9,8 @@ import (
 
 // deadLetterLevel is the dead-letter depth with the brief swings of an approximate count left out.
 type deadLetterLevel struct {
-	// queues identifies the queues summed; another set starts a new level.
-	queues string
+	// queues holds the paths of the queues summed; another set starts a new level.
+	queues []string
 	since  time.Time
 	level  float64
 	// arrived is the sum of all rises, and rises holds those of the window.
@@ -31,20 +31,20 @@ func (j *judge) readDeadLetters() {
 			out.Routing = report.Routing
 		}
 	}
-	identity := ""
+	var paths []string
 	for _, queue := range j.out.DeadLetterQueues {
-		identity += queue.Path + " "
+		paths = append(paths, queue.Path)
 		out.Shared = out.Shared || j.env.DeadLetterUsers[queue.Path] > 1
 	}
+	state := &j.memory.deadLetters
+	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
 	if out.Messages = sumQueues(j.out.DeadLetterQueues).Depth; !out.Messages.Known {
 		return
 	}
 
-	state := j.memory.deadLetters
-	if state.queues != identity {
-		state = deadLetterLevel{queues: identity, since: j.now, level: out.Messages.Value, arrived: state.arrived}
+	if !slices.Equal(state.queues, paths) {
+		*state = deadLetterLevel{queues: paths, since: j.now, level: out.Messages.Value, arrived: state.arrived}
 	}
-	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
 	if low, high, settled := j.recentDeadLetters(state.since); settled {
 		if low > state.level {
 			state.rises = append(state.rises, rise{j.now, low - state.level})
@@ -56,10 +56,17 @@ func (j *judge) readDeadLetters() {
 		}
 		out.New.Known = true
 	}
-	for _, r := range state.rises {
-		out.New = workload.Some(out.New.Value + r.count)
+	if arrived := state.recent(); arrived > 0 {
+		out.New = workload.Some(arrived)
 	}
-	j.memory.deadLetters = state
+}
+
+// recent is how many dead letters arrived in the window.
+func (l *deadLetterLevel) recent() (count float64) {
+	for _, r := range l.rises {
+		count += r.count
+	}
+	return count
 }
 
 // recentDeadLetters gives the range of the depth over an eighth of the window,

@@ -105,7 +105,7 @@ func (j *judge) slotSigns() signs {
 
 func (j *judge) wantsMore() bool {
 	switch {
-	case j.pause.ScaleOut:
+	case j.pause.ScaleOut, j.awaitsKEDA():
 		return false
 	case j.out.Scaling != nil:
 		return j.out.Scaling.Create > 0

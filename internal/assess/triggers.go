@@ -52,9 +52,14 @@ func (j *judge) activelyPolled() bool {
 	return j.status().Active.True() && j.within(j.status().LastActive, j.kedaPoll()+j.env.PollInterval)
 }
 
+func (j *judge) awaitsKEDA() bool {
+	return j.visible && j.onKubernetes() && j.status().Ready.Reason == ""
+}
+
 func (j *judge) whyStopped() string {
 	status := j.status()
-	if j.pause.Full || rejected(status) {
+	// KEDA takes new workloads up one at a time, which after a large apply is slow.
+	if j.pause.Full || rejected(status) || j.awaitsKEDA() && j.within(j.Workload.Created, j.env.StartGrace) {
 		j.memory.resumed = j.now
 		return ""
 	}
@@ -63,14 +68,14 @@ func (j *judge) whyStopped() string {
 	switch {
 	case !j.onKubernetes(), j.within(j.KEDA.Polled, j.patience()), j.within(status.LastActive, j.patience()), j.within(settled, j.patience()):
 		return ""
+	case j.awaitsKEDA():
+		return "KEDA has never taken it up"
 	case j.visible && j.silentFor(j.KEDA.Polled) > j.patience():
 		return fmt.Sprintf("KEDA's metrics have shown no poll for %s, though it should poll every %s",
 			human.Duration(j.silentFor(j.KEDA.Polled)), human.Duration(j.kedaPoll()))
 	case status.Active.True() && !status.LastActive.IsZero() && !reportsTriggerError(status):
 		return fmt.Sprintf("KEDA last polled it %s ago, though it should every %s",
 			human.Duration(j.now.Sub(status.LastActive)), human.Duration(j.kedaPoll()))
-	case j.visible && status.Ready.Status == "":
-		return "KEDA has never taken it up"
 	}
 	return ""
 }

@@ -41,6 +41,9 @@ func (j *judge) causes() []*finding {
 	if stuck != nil && 2*j.out.Slots.Stuck < j.out.Slots.Total() && (failing != nil || capacity != nil) {
 		stuck, minority = nil, stuck
 	}
+	if failing != nil || stuck != nil {
+		capacity = nil
+	}
 	return slices.DeleteFunc([]*finding{
 		j.paused(), j.fallback(), j.triggerFailing(), j.scalerStopped(), j.jobsNotCreated(),
 		// Stuck and failing Jobs explain a queue that gets no new ones, so they come before the strategy.
@@ -91,7 +94,7 @@ func (j *judge) hold(from, to Reason) time.Duration {
 	onePoll := min(j.kedaPoll(), j.env.Window/4) + 2*j.env.PollInterval
 	wasFaulty := from.Definition().Class.Faulty()
 	switch {
-	case from == "", from == Paused, to == Paused, from == Unknown && (j.within(j.env.Started, j.patience()) || !to.Definition().Class.Faulty()):
+	case from == "", from == Paused, to == Paused, from == Unknown && (j.within(j.env.Started, j.patience()) && j.Workload.Created.Before(j.env.Started) || !to.Definition().Class.Faulty()):
 		return 0
 	case wasFaulty && to.Definition().Class.Faulty():
 		return onePoll

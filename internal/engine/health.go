@@ -40,11 +40,11 @@ func (l *healthLog) note(health workload.Health) {
 		delete(l.sources, health.Source)
 	case health.Status == workload.StatusStarting, old.Status == health.Status && slices.Equal(old.Blind, health.Blind):
 	case health.Status != workload.StatusOK:
-		l.logger.Warn("Source is down", "source", health.Source, "reason", health.Status, "advice", health.Advice)
+		l.logger.Warn("Source is down", "name", health.Source, "reason", health.Status, "advice", health.Advice)
 	case len(health.Blind) > 0:
-		l.logger.Warn("Source cannot see some namespaces", "source", health.Source, "namespaces", health.Blind, "advice", health.Advice)
+		l.logger.Warn("Source cannot see some namespaces", "name", health.Source, "namespaces", health.Blind, "advice", health.Advice)
 	default:
-		l.logger.Info("Source is up", "source", health.Source)
+		l.logger.Info("Source is up", "name", health.Source)
 	}
 }
 

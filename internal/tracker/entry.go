@@ -10,6 +10,9 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
+// takeUpTime is how long after a workload's creation its second generation may be KEDA's own doing.
+const takeUpTime = time.Minute
+
 // entry is one workload's state.
 type entry struct {
 	assess.State
@@ -48,10 +51,10 @@ func (e *entry) applyWorkload(w *workload.Workload, change workload.Change, now 
 	switch {
 	case old == nil:
 		e.Watched = now
-		if w.Generation > 1 && w.Changed.Sub(w.Created) > w.Spec.PollingInterval() {
+		if w.Generation > 2 || w.Generation == 2 && w.Changed.Sub(w.Created) > takeUpTime {
 			e.Rollout = w.Changed
 		}
-	case w.Generation > old.Generation && (old.Status.Ready.Reason != "" || now.Sub(w.Created) > w.Spec.PollingInterval()):
+	case w.Generation > old.Generation && (old.Status.Ready.Reason != "" || w.Platform != workload.SourceKubernetes):
 		e.Rollout = now
 	}
 	if old == nil || old.Generation != w.Generation || !maps.Equal(old.Annotations, w.Annotations) || !reflect.DeepEqual(old.Spec.Triggers, w.Spec.Triggers) {
