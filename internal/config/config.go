@@ -4,6 +4,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -84,8 +87,12 @@ var (
 	linePrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
 	unknownKey = regexp.MustCompile(`(?s)^field (.*) not found in type .*`)
 	// The decoder quotes the value, which may be a password.
-	wrongType = regexp.MustCompile("(?s)^cannot unmarshal .* into (\\[\\]|bool|string|int)?.*")
-	expected  = map[string]string{"[]": "a list", "bool": "true or false", "string": "text", "int": "a whole number", "": "keys with values"}
+	wrongType = regexp.MustCompile(`(?s)^cannot unmarshal (!!map|!!seq)?.* into (\[\]|bool|string)?`)
+	// The type that was wanted says most; else the one that was given hints at it.
+	expected = map[string]string{
+		"[]": "a list", "bool": "true or false", "string": "text",
+		"!!map": "a list", "!!seq": "keys with values", "": "keys with values, or a list of them",
+	}
 )
 
 // reword turns the decoder's complaints into file:line: problem, free of Go's type names.
@@ -104,11 +111,24 @@ func (f *File) reword(err error) error {
 		if match := unknownKey.FindStringSubmatch(message); match != nil {
 			message = fmt.Sprintf("unknown key %q", match[1])
 		} else if match := wrongType.FindStringSubmatch(message); match != nil {
-			message = "expected " + expected[match[1]]
+			message = "expected " + expected[cmp.Or(match[2], match[1])]
 		}
 		problems[i] = fmt.Errorf("%s: %s", strings.TrimSuffix(f.path+":"+prefix[1], ":"), message)
 	}
 	return errors.Join(problems...)
+}
+
+// Duration is a length of time in Prometheus's notation, whose mistakes are given a line.
+type Duration time.Duration
+
+// UnmarshalYAML implements yaml.Unmarshaler.
+func (d *Duration) UnmarshalYAML(node *yaml.Node) error {
+	parsed, err := model.ParseDuration(node.Value)
+	if err != nil || parsed <= 0 {
+		return fmt.Errorf("line %d: expected a duration, such as 90s or 5m", node.Line)
+	}
+	*d = Duration(parsed)
+	return nil
 }
 
 // Place is a spot in the file, named by the keys and list indexes that lead to it.

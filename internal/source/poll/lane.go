@@ -9,12 +9,15 @@ import (
 // MaxCalls is the most calls that one lane has in flight.
 const MaxCalls = 128
 
-// lane runs the visits to one server in order. It adds a worker only while the
-// others are too slow, so a quick server is read over a few connections.
+// maxLead is how many visits a lane may be ahead of its pace, and so how long it rides out a lull.
+const maxLead = 40
+
+// lane runs the visits to one server in order. It adds a worker only when it
+// falls behind, so a quick server is read over a few connections.
 type lane struct {
-	// patience is how long a visit waits for a free worker before one is added.
-	patience time.Duration
-	tasks    *sync.WaitGroup
+	// pace is the time between visits that gets a thousand started in a third of a poll.
+	pace  time.Duration
+	tasks *sync.WaitGroup
 
 	mu          sync.Mutex
 	waiting     []func()
@@ -25,7 +28,7 @@ type lane struct {
 
 func newLane(interval time.Duration, tasks *sync.WaitGroup) *lane {
 	return &lane{
-		patience: min(interval/3000, 5*time.Millisecond), tasks: tasks,
+		pace: min(interval/3000, 5*time.Millisecond), tasks: tasks,
 		handoff: make(chan func()), workers: make(chan struct{}, MaxCalls),
 	}
 }
@@ -55,11 +58,13 @@ func (l *lane) next() func() {
 func (l *lane) dispatch(ctx context.Context) {
 	drained := make(chan struct{})
 	defer close(drained)
+	due := time.Now()
 	for visit := l.next(); visit != nil && ctx.Err() == nil; visit = l.next() {
+		due = time.Now().Add(min(max(time.Until(due), 0)+l.pace, maxLead*l.pace))
 		select {
 		case l.handoff <- visit:
 			continue
-		case <-time.After(l.patience):
+		case <-time.After(time.Until(due)):
 		}
 		select {
 		case l.handoff <- visit:

@@ -8,16 +8,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/prometheus/common/model"
-
+	"keda-backlog-exporter/internal/config"
 	"keda-backlog-exporter/internal/source/poll"
 	"keda-backlog-exporter/internal/workload"
 )
 
 // CloudWatchSettings turns on message age and throughput, which AWS charges for.
 type CloudWatchSettings struct {
-	Enabled  bool           `yaml:"enabled"`
-	Interval model.Duration `yaml:"interval"`
+	Enabled  bool            `yaml:"enabled"`
+	Interval config.Duration `yaml:"interval"`
 }
 
 // queuesPerBatch fills a request, which takes 500 metrics.
