@@ -86,7 +86,7 @@ var All = []*Alert{
 	{WorkStalled, Critical, PerWorkload, time.Minute, "Messages wait while most slots are stuck, or while new ones are refused.",
 		[]assess.Reason{assess.SlotsStuck, assess.JobsNotCreated}, writer.workStalled, writer.describeVerdict},
 	{StallPersists, Critical, PerWorkload, 20 * time.Minute, "Messages have waited too long for a slow node or a long Job to explain it.",
-		[]assess.Reason{assess.SlotsStuck, assess.NoProgress}, writer.stallPersists, writer.describeVerdict},
+		[]assess.Reason{assess.SlotsStuck, assess.NoProgress, assess.Unknown}, writer.stallPersists, writer.describeVerdict},
 	onVerdict(JobsFailing, Critical, time.Minute, assess.JobsFailing),
 	deadLettersArriving,
 	{DeadLettersRemain, Warning, PerQueue, 30 * time.Minute, "A dead-letter queue stays non-empty.",
@@ -136,7 +136,8 @@ func ForVerdict(reason assess.Reason) []*Alert {
 // Of several it takes the one for the fewest verdicts, and of those the most severe.
 func RunbookFor(reason assess.Reason) string {
 	candidates := ForVerdict(reason)
-	if len(candidates) == 0 {
+	// Warm-up and each missing source all give unknown, so no one runbook fits it.
+	if len(candidates) == 0 || reason == assess.Unknown {
 		return ""
 	}
 	return slices.MinFunc(candidates, func(a, b *Alert) int { return len(a.Verdicts) - len(b.Verdicts) }).Name

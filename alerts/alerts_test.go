@@ -50,7 +50,7 @@ func TestEveryFaultyVerdictAlertsAndNoGoodOneDoes(t *testing.T) {
 
 func TestAVerdictLeadsToItsOwnRunbook(t *testing.T) {
 	for reason, want := range map[assess.Reason]string{
-		assess.Healthy: "", assess.SlotsStuck: alerts.WorkStalled, assess.NoProgress: alerts.NoProgress,
+		assess.Healthy: "", assess.Unknown: "", assess.SlotsStuck: alerts.WorkStalled, assess.NoProgress: alerts.NoProgress,
 		assess.ScalerStopped: alerts.OperatorDown, assess.PoisonMessages: alerts.DeadLettersArriving,
 	} {
 		if got := alerts.RunbookFor(reason); got != want {

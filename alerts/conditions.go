@@ -31,7 +31,11 @@ func routed(owners string) string { return copyLabel(owners, labelNamespace, col
 // forWorkload gives a condition its workload's labels, and keeps the alert
 // firing until some replica can say that the fault has ended.
 func (w writer) forWorkload(name, condition string) string {
-	held := and(firing(name), w.workload(), unsettledWorkloads)
+	return w.heldWhile(name, condition, unsettledWorkloads)
+}
+
+func (w writer) heldWhile(name, condition, doubtful string) string {
+	held := and(firing(name), w.workload(), doubtful)
 	return and(routed(workloadOwners), w.workload(), or(condition, w.workload(), held))
 }
 
@@ -71,12 +75,17 @@ func (w writer) withWork(condition string) string {
 
 func (w writer) workStalled() string {
 	stuck := w.stuckMostly(isNot(labelReason, workload.StuckUnschedulable))
-	return w.forWorkload(WorkStalled, w.withWork(or(stuck, w.workload(), w.verdict(assess.JobsNotCreated))))
+	// A stall needs waiting work, so even in warm-up a good verdict rules it out.
+	doubtful := unless(unsettledWorkloads, w.workload(), w.verdict(assess.Idle, assess.Healthy))
+	return w.heldWhile(WorkStalled, w.withWork(or(stuck, w.workload(), w.verdict(assess.JobsNotCreated))), doubtful)
 }
 
+// stallPersists is also the net for messages that nothing works on, for no reason that can be seen.
 func (w writer) stallPersists() string {
 	slow := or(w.withWork(w.stuckMostly()), w.workload(), w.verdict(assess.NoProgress))
-	return w.forWorkload(StallPersists, w.yielding(StallPersists, slow, WorkStalled))
+	unattended := and(waitingMessages+" > 0", w.workload(), by("sum", w.workload(), w.series(collector.Slots))+" == 0")
+	unexplained := unless(and(unattended, w.workload(), w.verdict(assess.Unknown)), w.cluster(), active(OperatorDown))
+	return w.forWorkload(StallPersists, w.yielding(StallPersists, or(slow, w.workload(), unexplained), WorkStalled))
 }
 
 func (w writer) slotsStuck() string {

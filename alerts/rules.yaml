@@ -276,7 +276,11 @@ groups:
             (
               ALERTS{alertname="KedaBacklogWorkStalled", alertstate="firing"}
               and on (cluster, workload_namespace, workload_kind, workload)
-              workload:keda_backlog_unsettled:info
+              (
+                workload:keda_backlog_unsettled:info
+                unless on (cluster, workload_namespace, workload_kind, workload)
+                keda_backlog_verdict{reason=~"idle|healthy"}
+              )
             )
           )
         for: 1m
@@ -300,15 +304,31 @@ groups:
               (
                 (
                   (
-                    sum without (reason) (keda_backlog_stuck_slots) > 0.5 * sum without (state) (keda_backlog_slots{state=~"running|stuck"})
-                    and on (cluster, workload_namespace, workload_kind, workload)
-                    keda_backlog_verdict{reason="slots_stuck"}
+                    (
+                      sum without (reason) (keda_backlog_stuck_slots) > 0.5 * sum without (state) (keda_backlog_slots{state=~"running|stuck"})
+                      and on (cluster, workload_namespace, workload_kind, workload)
+                      keda_backlog_verdict{reason="slots_stuck"}
+                    )
+                    unless on (cluster, workload_namespace, workload_kind, workload)
+                    last_over_time(workload:keda_backlog_waiting_messages:max[10m]) <= 0
                   )
-                  unless on (cluster, workload_namespace, workload_kind, workload)
-                  last_over_time(workload:keda_backlog_waiting_messages:max[10m]) <= 0
+                  or on (cluster, workload_namespace, workload_kind, workload)
+                  keda_backlog_verdict{reason="no_progress"}
                 )
                 or on (cluster, workload_namespace, workload_kind, workload)
-                keda_backlog_verdict{reason="no_progress"}
+                (
+                  (
+                    (
+                      workload:keda_backlog_waiting_messages:max > 0
+                      and on (cluster, workload_namespace, workload_kind, workload)
+                      sum by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_slots) == 0
+                    )
+                    and on (cluster, workload_namespace, workload_kind, workload)
+                    keda_backlog_verdict{reason="unknown"}
+                  )
+                  unless on (cluster)
+                  ALERTS{alertname="KedaBacklogOperatorDown"}
+                )
               )
               unless on (cluster, workload_namespace, workload_kind, workload)
               (
@@ -330,10 +350,11 @@ groups:
           severity: critical
         annotations:
           description: |-
-            {{ $this := printf "cluster=%q,workload_namespace=%q,workload_kind=%q,workload=%q" $labels.cluster $labels.workload_namespace $labels.workload_kind $labels.workload }}{{ $slots_stuck := print `keda_backlog_verdict{reason="slots_stuck", ` $this `}` | query }}{{ $no_progress := print `keda_backlog_verdict{reason="no_progress", ` $this `}` | query }}{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}: {{ if $slots_stuck }}Slots are held by Jobs or replicas that do no work.{{ range print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }} {{ printf "%.0f" .Value }} stuck: {{ if eq .Labels.reason "image_pull" }}the image cannot be pulled{{ else if eq .Labels.reason "config_error" }}a container cannot be created{{ else if eq .Labels.reason "crash_loop" }}a container keeps crashing{{ else if eq .Labels.reason "no_pod" }}no pod was created{{ else if eq .Labels.reason "unschedulable" }}no node takes the pod{{ else if eq .Labels.reason "not_started" }}the pod has not started{{ else if eq .Labels.reason "sidecar" }}the worker has exited and another container runs on{{ else if eq .Labels.reason "suspended" }}the Job is suspended{{ else if eq .Labels.reason "terminating" }}the pod will not go away{{ else if eq .Labels.reason "overrun" }}the Job runs far longer than normal{{ else }}{{ .Labels.reason }}{{ end }}.{{ end }}{{ else if $no_progress }}Workers look alive, but the queue does not move.{{ else }}The exporter cannot yet confirm that this has ended.{{ range print `group by (reason) (keda_backlog_verdict{` $this `})` | query }} The verdict is now {{ .Labels.reason }}.{{ end }}{{ end }}
+            {{ $this := printf "cluster=%q,workload_namespace=%q,workload_kind=%q,workload=%q" $labels.cluster $labels.workload_namespace $labels.workload_kind $labels.workload }}{{ $slots_stuck := print `keda_backlog_verdict{reason="slots_stuck", ` $this `}` | query }}{{ $no_progress := print `keda_backlog_verdict{reason="no_progress", ` $this `}` | query }}{{ $unknown := print `keda_backlog_verdict{reason="unknown", ` $this `}` | query }}{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}: {{ if $slots_stuck }}Slots are held by Jobs or replicas that do no work.{{ range print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }} {{ printf "%.0f" .Value }} stuck: {{ if eq .Labels.reason "image_pull" }}the image cannot be pulled{{ else if eq .Labels.reason "config_error" }}a container cannot be created{{ else if eq .Labels.reason "crash_loop" }}a container keeps crashing{{ else if eq .Labels.reason "no_pod" }}no pod was created{{ else if eq .Labels.reason "unschedulable" }}no node takes the pod{{ else if eq .Labels.reason "not_started" }}the pod has not started{{ else if eq .Labels.reason "sidecar" }}the worker has exited and another container runs on{{ else if eq .Labels.reason "suspended" }}the Job is suspended{{ else if eq .Labels.reason "terminating" }}the pod will not go away{{ else if eq .Labels.reason "overrun" }}the Job runs far longer than normal{{ else }}{{ .Labels.reason }}{{ end }}.{{ end }}{{ else if $no_progress }}Workers look alive, but the queue does not move.{{ else if $unknown }}Too little can be seen to say.{{ else }}The exporter cannot yet confirm that this has ended.{{ range print `group by (reason) (keda_backlog_verdict{` $this `})` | query }} The verdict is now {{ .Labels.reason }}.{{ end }}{{ end }}
             Backlog: {{ range print `max(keda_backlog_messages{` $this `})` | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}{{ range print `round(60 * max(keda_backlog_growth_messages_per_second{` $this `}), 0.1) != 0` | query }} ({{ printf "%+.1f" .Value }} a minute){{ end }}.{{ range print `max(keda_backlog_slots{state="running", ` $this `})` | query }} Slots working: {{ printf "%.0f" .Value }}{{ range print `max(keda_backlog_slots_limit{` $this `})` | query }} of at most {{ printf "%.0f" .Value }}{{ end }}.{{ end }}{{ range print `max(keda_backlog_slots_suggested{` $this `})` | query }} Slots that would meet the objective: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `max(increase(keda_backlog_jobs_finished_total{outcome="failed", ` $this `}[10m])) > 0` | query }} Jobs in 10m: about {{ printf "%.0f" .Value }} failed{{ range print `max(increase(keda_backlog_jobs_finished_total{outcome="succeeded", ` $this `}[10m]))` | query }}, {{ printf "%.0f" .Value }} succeeded{{ end }}.{{ end }}{{ range print `sum(max by (queue) (keda_backlog_dead_letter_messages{` $this `})) > 0` | query }} Dead letters: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `floor(time() - max(keda_backlog_last_success_timestamp_seconds{` $this `}))` | query }} Last success: {{ humanizeDuration .Value }} ago.{{ end }}{{ range print `floor(time() - max(keda_backlog_last_rollout_timestamp_seconds{` $this `})) < 3600` | query }} Last rollout: {{ humanizeDuration .Value }} ago.{{ end }}{{ if $slots_stuck }}
             First step: {{ with print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }}{{ with first . }}{{ if eq .Labels.reason "image_pull" }}Roll the image back, or fix its name or pull secret.{{ else if eq .Labels.reason "config_error" }}Restore the ConfigMap, Secret or setting that the pod's Events name.{{ else if eq .Labels.reason "crash_loop" }}Read the previous container's log, and roll back if it began with a rollout.{{ else if eq .Labels.reason "no_pod" }}Fix the quota or admission rule that the FailedCreate Event names.{{ else if eq .Labels.reason "unschedulable" }}Add nodes, or fix the requests, selectors or tolerations that FailedScheduling names.{{ else if eq .Labels.reason "not_started" }}Read the pod's Events: look for a volume, the network or an init container.{{ else if eq .Labels.reason "sidecar" }}Make the sidecar an init container with restartPolicy: Always, then delete the held Jobs.{{ else if eq .Labels.reason "suspended" }}Resume or delete the suspended Jobs.{{ else if eq .Labels.reason "terminating" }}Check the pod's node and finalizers.{{ else if eq .Labels.reason "overrun" }}Inspect the oldest Job, delete those that hang, and set activeDeadlineSeconds.{{ else }}Remove the cause, then delete the stuck Jobs to free their slots.{{ end }}{{ end }}{{ else }}Remove the cause, then delete the stuck Jobs to free their slots.{{ end }} Do not raise the maximum: new slots will stick in the same way.{{ else if $no_progress }}
-            First step: Inspect the oldest worker. If runs this long are normal, set keda-backlog/expected-duration. Do not delete workers before you know whether they hold unfinished work.{{ else }}{{ end }}
+            First step: Inspect the oldest worker. If runs this long are normal, set keda-backlog/expected-duration. Do not delete workers before you know whether they hold unfinished work.{{ else if $unknown }}
+            First step: Fix the named source, or wait for the window to fill. Do not read missing numbers as zero.{{ else }}{{ end }}
           explain: keda-backlog-exporter explain -n {{ $labels.workload_namespace | reReplaceAll `[^\pL\pN._-]` `\$0` }} {{ $labels.workload_kind | toLower }}/{{ $labels.workload | reReplaceAll `[^\pL\pN._-]` `\$0` }}
           summary: Messages have waited too long for a slow node or a long Job to explain it.
       - alert: KedaBacklogJobsFailing

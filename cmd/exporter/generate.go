@@ -17,9 +17,9 @@ import (
 
 func addGenerate(app *kingpin.Application) command {
 	o := alerts.Defaults()
-	clause := app.Command("generate", "Write the Prometheus rules, Grafana dashboards and an Alertmanager example, fitted to your monitoring.")
+	clause := app.Command("generate", "Write the Prometheus rules, Grafana dashboards and an Alertmanager example, fitted to your monitoring. "+
+		`Here --selector is PromQL matchers that pick the exporter's scrape targets, such as job="keda-backlog-exporter".`)
 	dir := clause.Flag("output-dir", "Directory to write to. Files of the same name are replaced.").PlaceHolder("DIR").Required().String()
-	clause.Flag("metric-selector", `Label matchers that pick the exporter's scrape targets, such as job="keda-backlog-exporter".`).PlaceHolder("MATCHERS").StringVar(&o.Selector)
 	clause.Flag("cluster-label", "Label that tells clusters apart in a shared store.").Default(o.ClusterLabel).StringVar(&o.ClusterLabel)
 	teams := clause.Flag("team-label", "Label of keda_backlog_workload_info to copy to alerts. Repeatable.").Default(o.TeamLabels...).Strings()
 	clause.Flag("links.exporter", "Address at which people reach the exporter, for links to its status page and runbooks.").PlaceHolder("URL").StringVar(&o.ExporterURL)
@@ -35,6 +35,7 @@ func addGenerate(app *kingpin.Application) command {
 	clause.Flag("speedup", "Divide every duration by this, for tests.").Default(fmt.Sprint(o.Speedup)).UintVar(&o.Speedup)
 
 	return command{clause, func(context.Context) error {
+		o.Selector = app.GetFlag("selector").Model().String()
 		o.TeamLabels, o.For = *teams, map[string]time.Duration{}
 		for name, text := range *waits {
 			wait, err := model.ParseDuration(text)

@@ -76,6 +76,14 @@ func workloadScenarios() []scenario {
 			w.unset(always, collector.Messages)
 			w.stick(span{10, 20}, 20, workload.StuckImagePull)
 		}, stalled(span{11, 22})),
+		staged("a stall that is fixed in warm-up resolves at once", func(w subject) {
+			w.stick(span{2, 5}, 20, workload.StuckImagePull)
+			w.set(span{0, 10}, collector.WarmingUp, 1)
+		}, stalled(span{3, 7})),
+		staged("messages that nothing works on page even without a cause", func(w subject) {
+			w.verdict(incident, assess.Unknown)
+			w.slots(incident, 0, 0)
+		}, firing{alerts.StallPersists, ofThumbnails, span{30, resolved}}),
 		staged("a deleted workload resolves", func(w subject) {
 			w.verdict(incident, assess.AtCapacity)
 			w.drop(from(20), thumbnails)

@@ -36,7 +36,7 @@ type onCall struct {
 
 const runbookNamespace = "payments"
 
-// newOnCall stages a ScaledJob whose Jobs hang, a ScaledObject of the same name with two revisions, and two dead letters.
+// newOnCall stages a ScaledJob whose Jobs never end, a ScaledObject of the same name with two revisions, and two dead letters.
 func newOnCall(t *testing.T) *onCall {
 	t.Helper()
 	ctx := t.Context()
@@ -97,11 +97,11 @@ func (c *onCall) oldestWorker(t *testing.T) (job, pod string) {
 	return job, pod
 }
 
-// shell runs a step. The exporter's exit code 1 reports a fault, and in the lab it must be told where KEDA is.
+// shell runs a step. The exporter's exit codes 1 and 3 report a verdict, and in the lab it must be told where KEDA is.
 func (c *onCall) shell(t *testing.T, step string) string {
 	t.Helper()
 	c.ran[step] = true
-	prelude := fmt.Sprintf(`keda-backlog-exporter() { command keda-backlog-exporter "$@" --keda.metrics-url=%s || [ $? = 1 ]; }`, c.Operator.MetricsURL)
+	prelude := fmt.Sprintf(`keda-backlog-exporter() { command keda-backlog-exporter "$@" --keda.metrics-url=%s || [[ $? = [13] ]]; }`, c.Operator.MetricsURL)
 	// Without the exit, a failure within a chain of && would go unnoticed.
 	command := exec.CommandContext(t.Context(), "bash", "-eu", "-o", "pipefail", "-c", prelude+"\n"+step+"exit $?")
 	command.Env = c.env
@@ -113,7 +113,6 @@ func (c *onCall) shell(t *testing.T, step string) string {
 	if err != nil {
 		t.Errorf("%s%v\n%s", step, err, output)
 	}
-	t.Logf("$ %s%.600s", step, output)
 	return string(output)
 }
 
@@ -135,7 +134,6 @@ func allSteps(t *testing.T) (steps []string) {
 }
 
 func TestTheRunbooksCommandsWork(t *testing.T) {
-	t.Parallel()
 	c, steps := newOnCall(t), allSteps(t)
 	do := func(having string) string {
 		t.Helper()
@@ -160,11 +158,20 @@ func TestTheRunbooksCommandsWork(t *testing.T) {
 	do("$IMAGE")
 	c.await(t, "worker:v0", "scaledjob", "{.spec.jobTargetRef.template.spec.containers[0].image}")
 
-	const paused = `{.status.conditions[?(@.type=="Paused")].status}`
+	// While paused, a deleted Job is not replaced.
 	do("paused=true")
-	c.await(t, "True", "scaledjob", paused)
+	c.await(t, "True", "scaledjob", `{.status.conditions[?(@.type=="Paused")].status}`)
+	lab.Sleep(t.Context(), lab.PollingInterval)
+	_, err := c.Kubectl(t.Context(), "-n", runbookNamespace, "delete", "jobs", "--all", "--cascade=foreground")
+	lab.Must(t, err)
+	lab.Consistently(t, 2*lab.PollingInterval, func() error {
+		if jobs, err := c.CountJobs(t.Context(), runbookNamespace); err != nil || jobs["unfinished"] > 0 {
+			return errors.Join(fmt.Errorf("the Jobs are %v", jobs), err)
+		}
+		return nil
+	})
 	do("paused-")
-	c.await(t, "False", "scaledjob", paused)
+	c.oldestWorker(t)
 
 	// Looking leaves the dead letters in place, and the replay moves exactly one, unchanged.
 	const body = `it's $HOME`
