@@ -43,7 +43,9 @@ type commands struct {
 
 func nextCommands(fleet *assess.Fleet, a *assess.Assessment, kubectlFlags []string) []Command {
 	if a.Kind == workload.ContainerAppJob {
-		return []Command{{Why: "List the executions", Line: shell("az", "containerapp", "job", "execution", "list", "--resource-group="+a.Namespace, "--name="+a.Name, "--output=table")}}
+		// The namespace is a resource group, and after an @ our name for its subscription.
+		group, _, _ := strings.Cut(a.Namespace, "@")
+		return []Command{{Why: "List the executions", Line: shell("az", "containerapp", "job", "execution", "list", "--resource-group="+group, "--name="+a.Name, "--output=table")}}
 	}
 	c := commands{Assessment: a, flags: kubectlFlags, kedaNamespace: cmp.Or(fleet.KEDANamespace, "keda")}
 	c.forVerdict()
@@ -75,7 +77,7 @@ func (c *commands) forVerdict() {
 	case assess.JobsFailing:
 		c.read("Find a failed pod", "get", "pods", "-l", c.jobLabel(), "--field-selector", "status.phase=Failed")
 		c.workerLogs()
-		c.read("Check the image and settings", "get", self, "-o", "yaml")
+		c.rollBack()
 		c.change("Start no more Jobs while you look; running ones go on", "annotate", self, "--overwrite", workload.KEDAAnnotationPrefix+"paused=true")
 	case assess.PoisonMessages:
 		c.workerLogs()
@@ -89,7 +91,7 @@ func (c *commands) forVerdict() {
 	case assess.Starved, assess.OverScaling, assess.BelowActivation, assess.Flapping:
 		c.read("Check the triggers and how they scale", "get", self, "-o", "yaml")
 		c.autoscaler()
-		c.change("Change the setting"+c.editWarning(), "edit", self)
+		c.edit("Change the setting")
 	case assess.Paused:
 		c.resume()
 	case assess.Idle, assess.Healthy:
@@ -136,7 +138,7 @@ func (c *commands) events(why string) {
 
 func (c *commands) operatorLog() {
 	c.add("Read what the operator logs about it", false, c.kedaNamespace, "logs", "-l", operatorLabel, "--since=15m", "--tail=-1")
-	c.list[len(c.list)-1].Line += " | " + shell("grep", "-F", "-e", c.Name)
+	c.list[len(c.list)-1].Line += " | " + shell("grep", "-F", `"`+c.Name+`"`)
 }
 
 func (c *commands) autoscaler() {
@@ -215,7 +217,11 @@ func (c *commands) inspect(slot assess.StuckSlot) {
 }
 
 func (c *commands) rollBack() {
-	if c.Verdict.AfterRollout && c.targetRollsOut() {
+	switch {
+	case !c.Verdict.AfterRollout:
+	case c.Kind == workload.ScaledJob:
+		c.read("Compare the spec with the last good one; a ScaledJob keeps no revisions", "get", reference(c.Key), "-o", "yaml")
+	case c.targetRollsOut():
 		c.read("List the revisions", "rollout", "history", c.target())
 		c.change("Roll back", "rollout", "undo", c.target())
 	}
@@ -224,14 +230,19 @@ func (c *commands) rollBack() {
 func (c *commands) raiseMaximum() {
 	const why = "Raise the maximum, if downstream systems can take it"
 	if !c.SuggestedSlots.Known {
-		c.change(why+c.editWarning(), "edit", reference(c.Key))
+		c.edit(why)
 		return
 	}
-	c.change(why+c.editWarning(), "patch", reference(c.Key), "--type=merge", "-p", fmt.Sprintf(`{"spec":{"maxReplicaCount":%d}}`, c.SuggestedSlots.Value))
+	var note, rollout string
+	if c.Kind == workload.ScaledJob {
+		// KEDA goes by the strategy in the new spec, and by the deprecated field before the other.
+		note, rollout = ". The gradual rollout keeps KEDA from deleting the running Jobs", `,"rollout":{"strategy":"gradual"},"rolloutStrategy":null`
+	}
+	c.change(why+note, "patch", reference(c.Key), "--type=merge", "-p", fmt.Sprintf(`{"spec":{"maxReplicaCount":%d%s}}`, c.SuggestedSlots.Value, rollout))
 }
 
-func (c *commands) editWarning() string {
-	return choose(c.Kind == workload.ScaledJob, ". Unless rollout.strategy is gradual, KEDA then deletes the running Jobs", "")
+func (c *commands) edit(why string) {
+	c.change(why+choose(c.Kind == workload.ScaledJob, ". Unless you also set rollout.strategy: gradual, KEDA deletes the running Jobs", ""), "edit", reference(c.Key))
 }
 
 func (c *commands) resume() {

@@ -68,15 +68,17 @@ func TestRollingBackIsSuggestedOnlyAfterARollout(t *testing.T) {
 	wantInOrder(t, commandLines(a), "get rollout.argoproj.io/orders")
 }
 
-func TestRaisingTheMaximumWarnsThatItCanDeleteJobs(t *testing.T) {
+func TestRaisingTheMaximumSparesRunningJobs(t *testing.T) {
 	a := reporttest.Job("shop", "orders", assess.AtCapacity)
-	wantNone(t, commandLines(a), "maxReplicaCount")
+	wantInOrder(t, commandLines(a), "KEDA deletes the running Jobs", "edit scaledjob/orders")
 	a.SuggestedSlots = workload.Some(1200)
-	wantInOrder(t, commandLines(a), "deletes the running Jobs", `patch scaledjob/orders --type=merge -p '{"spec":{"maxReplicaCount":1200}}'`)
+	wantInOrder(t, commandLines(a), `patch scaledjob/orders --type=merge -p '{"spec":{"maxReplicaCount":1200,"rollout":{"strategy":"gradual"}`)
+	a.Kind = workload.ScaledObject
+	wantInOrder(t, commandLines(a), `'{"spec":{"maxReplicaCount":1200}}'`)
 }
 
 func TestAContainerAppJobGetsNoKubectl(t *testing.T) {
-	a := reporttest.Stuck("rg(eu)", "orders")
+	a := reporttest.Stuck("rg(eu)@prod", "orders")
 	a.Kind = workload.ContainerAppJob
 	wantNone(t, commandLines(a), "kubectl")
 	wantInOrder(t, commandLines(a), "az containerapp job execution list '--resource-group=rg(eu)' --name=orders")

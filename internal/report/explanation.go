@@ -122,7 +122,7 @@ func warningEvents(a *assess.Assessment, now time.Time) Section {
 }
 
 func sum(a *assess.Assessment) Section {
-	section := Section{Title: "KEDA's sum", Items: []Item{{Tag: unknown, Text: "It is redone only while all of its inputs can be trusted."}}}
+	section := Section{Title: "KEDA's sum", Items: []Item{{Text: "Unknown: it is redone only while all of its inputs can be trusted."}}}
 	if a.Scaling != nil {
 		section.Items = items(a.Scaling.Steps)
 	}

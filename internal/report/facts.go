@@ -48,7 +48,7 @@ func facts(fleet *assess.Fleet, a *assess.Assessment, row Row) []Fact {
 func backlogFact(backlog assess.Backlog) Cell {
 	switch {
 	case backlog.NotApplicable:
-		return Cell{"no trigger counts items", Quiet}
+		return Cell{"no trigger is known to count items", Quiet}
 	case !backlog.Messages.Known:
 		return unknown
 	}
@@ -103,7 +103,7 @@ func jobFacts(jobs *assess.Jobs, row Row, span string, now time.Time) []Fact {
 	outcomes := fmt.Sprintf("%s succeeded, %s failed, %s interrupted %s", whole(jobs.Succeeded), whole(jobs.Failed), whole(jobs.Interrupted), span)
 	return []Fact{
 		{"Jobs", plain(outcomes)},
-		{"Throughput", choose(row.Throughput == unknown, unknown, plain(row.Throughput.Text+" successful Jobs"))},
+		{"Jobs done", row.Throughput},
 		{"Last success", choose(jobs.LastSuccess.IsZero(), Cell{"none seen", Unsure}, plain(ago(jobs.LastSuccess, now)))},
 		{"Run time", reading(jobs.P99Seconds, func(seconds float64) string { return "99% within " + human.Seconds(seconds) })},
 	}
@@ -111,7 +111,7 @@ func jobFacts(jobs *assess.Jobs, row Row, span string, now time.Time) []Fact {
 
 func rolloutFact(a *assess.Assessment, now time.Time) Cell {
 	if a.LastRollout.IsZero() {
-		return Cell{"none seen", Unsure}
+		return Cell{"none seen", Quiet}
 	}
 	text := ago(a.LastRollout, now)
 	// A ScaledObject's rollout may be its target's, which has another generation.

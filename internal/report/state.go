@@ -50,15 +50,16 @@ func Worst(fleet *assess.Fleet, namespaces []string) State {
 	return OK
 }
 
+// platforms are the sources that list workloads.
+var platforms = []string{workload.SourceKubernetes, "container_apps"}
+
 // Incomplete reports whether the namespaces, nil for all, may hold workloads that the fleet lacks.
 func Incomplete(fleet *assess.Fleet, namespaces []string) bool {
 	return slices.ContainsFunc(fleet.Sources, func(source assess.Source) bool {
 		blind := slices.ContainsFunc(source.Blind, func(namespace string) bool {
 			return len(namespaces) == 0 || slices.Contains(namespaces, namespace)
 		})
-		// A broker lists no workloads, so an empty fleet's only sources are platforms and KEDA.
-		listsWorkloads := source.Source == workload.SourceKubernetes || len(fleet.Workloads) == 0 && source.Source != workload.SourceKEDA
-		return blind || listsWorkloads && source.Status != workload.StatusOK
+		return blind || slices.Contains(platforms, source.Source) && source.Status != workload.StatusOK
 	})
 }
 
@@ -104,7 +105,7 @@ func (t Tally) WarmUpNote(windowSeconds float64) string {
 		return ""
 	}
 	return human.Plural(t.WarmingUp, "workload") + choose(t.WarmingUp == 1, " has", " have") + " been watched for less than the " + human.Seconds(windowSeconds) +
-		" window. Faults that show only over time, such as a queue that does not move or a lack of capacity, cannot be ruled out."
+		" window. Slow faults, such as a queue that does not move or a lack of capacity, may not show yet."
 }
 
 // Tone is how loudly something is shown. The status page uses it as a CSS class.

@@ -139,7 +139,7 @@ func TestUnknownIsNeverShownAsZero(t *testing.T) {
 	if regexp.MustCompile(`\b0\b`).MatchString(text) {
 		t.Errorf("a zero in:\n%s", text)
 	}
-	wantInOrder(t, text, "Backlog unknown", "Dead letters unknown", "Slots unknown", "Jobs unknown", "KEDA's sum - unknown", "denied unknown")
+	wantInOrder(t, text, "Backlog unknown", "Dead letters unknown", "Slots unknown", "Jobs unknown", "KEDA's sum - Unknown", "denied unknown")
 }
 
 func TestSmallReadingsAreNeverRoundedToZero(t *testing.T) {
@@ -236,6 +236,7 @@ func TestExitCodes(t *testing.T) {
 		"unknown beats healthy":      {of(assess.Healthy, assess.Unknown), 3},
 		"Kubernetes cannot be read":  {changed(of(), func(f *assess.Fleet) { f.Sources[0].Status = workload.StatusDenied }), 3},
 		"KEDA's metrics are off":     {changed(of(assess.Idle), func(f *assess.Fleet) { f.Sources[1].Status = workload.StatusDisabled }), 0},
+		"Azure cannot be read":       {changed(of(assess.Idle), func(f *assess.Fleet) { f.Sources[2].Health = workload.Health{Source: "container_apps"} }), 3},
 		"blind to this namespace":    {blindTo("shop"), 3},
 		"blind to another namespace": {blindTo("bank"), 0},
 		"a newer exporter's class":   {changed(of(assess.Idle), func(f *assess.Fleet) { f.Workloads[0].Verdict.Class = "novel" }), 3},

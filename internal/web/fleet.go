@@ -60,11 +60,13 @@ func serveFleetPage(w http.ResponseWriter, r *http.Request, fleet *assess.Fleet,
 		return badRequest(err)
 	}
 	tally := report.Count(fleet.Workloads)
+	// Where a fault has been found already, it matters little that others cannot be ruled out.
+	unblamed := report.Count(report.Query{States: []report.State{report.Unknown, report.OK}}.Apply(fleet).Workloads)
 	page := fleetPage{
 		frame:      newFrame(r, tally.Headline(), fleet, parameters),
 		Headline:   report.Cell{Text: tally.Headline(), Tone: report.Worst(fleet, nil).Tone()},
 		Incomplete: report.Incomplete(fleet, nil),
-		WarmUp:     tally.WarmUpNote(fleet.WindowSeconds),
+		WarmUp:     unblamed.WarmUpNote(fleet.WindowSeconds),
 		Search:     query.Search,
 		Kept:       with(parameters, "page", "", "q", ""),
 	}

@@ -110,13 +110,20 @@ func throughputPlot(t timeline) plot {
 	}))
 }
 
+// changePlot measures over several samples, since from one to the next is mostly noise, but never across a gap.
 func changePlot(t timeline) plot {
-	previous := &assess.Sample{}
+	const span = 8
+	var run []*assess.Sample
 	return t.plot(0, t.series("total", "net messages a minute", func(s *assess.Sample) (change assess.Number) {
-		if minutes := s.At.Sub(previous.At).Minutes(); s.Backlog.Known && previous.Backlog.Known && minutes > 0 {
-			change = workload.Some((s.Backlog.Value - previous.Backlog.Value) / minutes)
+		if !s.Backlog.Known {
+			run = nil
+			return change
 		}
-		previous = s
+		run = append(run, s)
+		from := run[max(len(run)-1-span, 0)]
+		if minutes := s.At.Sub(from.At).Minutes(); minutes > 0 {
+			change = workload.Some((s.Backlog.Value - from.Backlog.Value) / minutes)
+		}
 		return change
 	}))
 }

@@ -40,7 +40,9 @@ func Handler(fleet func() *assess.Fleet) http.Handler {
 	mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	return gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	// The API server's proxy reads the HTML that it passes on, and knows gzip but not zstd.
+	compress, _ := gzhttp.NewWrapper(gzhttp.EnableZstd(false)) // Only bad options fail.
+	return compress(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Referrer-Policy", "same-origin")

@@ -232,6 +232,15 @@ func TestTheAPIWritesUnknownAsNullAndNothingAsAnEmptyList(t *testing.T) {
 	}
 }
 
+func TestAnswersAreCompressedWithGzipOnly(t *testing.T) {
+	request, response := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil), httptest.NewRecorder()
+	request.Header.Set("Accept-Encoding", "gzip, deflate, br, zstd")
+	handlerOf(sample()).ServeHTTP(response, request)
+	if got := response.Header().Get("Content-Encoding"); got != "gzip" {
+		t.Errorf("the encoding is %q", got)
+	}
+}
+
 func TestBadRequestsAreExplained(t *testing.T) {
 	for _, c := range []struct {
 		fleet  *assess.Fleet

@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,8 +16,12 @@ import (
 	"testing"
 
 	"github.com/creack/pty"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"keda-backlog-exporter/internal/assess"
+	"keda-backlog-exporter/internal/report"
+	"keda-backlog-exporter/internal/report/reporttest"
+	"keda-backlog-exporter/internal/workload"
 	"keda-backlog-exporter/test/cases"
 	"keda-backlog-exporter/test/lab"
 )
@@ -152,26 +157,37 @@ func TestCLIOnATerminal(t *testing.T) {
 	}
 }
 
-// Each command goes through a real shell to the real kubectl. Those that change
-// the cluster are dry runs, and logs, which needs a kubelet, has only its flags checked.
+// paste runs a line as a person would: in a shell, with the real kubectl.
+func paste(t *testing.T, line string) {
+	t.Helper()
+	kubectl, err := lab.Path(t.Context(), "kubectl")
+	lab.Must(t, err)
+	shell := exec.CommandContext(t.Context(), "sh", "-c", line)
+	shell.Env = append(fleet.Lab.Env(), "PATH="+filepath.Dir(kubectl)+":"+os.Getenv("PATH"), "KUBE_EDITOR=true", "KUBECACHEDIR="+filepath.Join(fleet.Lab.Dir, "kubectl-cache"))
+	if output, err := shell.CombinedOutput(); err != nil {
+		t.Errorf("%s: %v\n%s", line, err, output)
+	}
+}
+
+// Commands that change the cluster are dry runs. Logs needs a kubelet, so only
+// its flags are checked, and what follows it in a pipe reads the operator's log file.
 func TestSuggestedCommandsRun(t *testing.T) {
 	t.Parallel()
 	awaitSettled(t)
-	kubectl, err := lab.Path(t.Context(), "kubectl")
-	lab.Must(t, err)
 	current, err := fleet.Lab.Kubectl(t.Context(), "config", "current-context")
 	lab.Must(t, err)
-	context := strings.TrimSpace(current)
-	env := append(fleet.Lab.Env(), "PATH="+filepath.Dir(kubectl)+":"+os.Getenv("PATH"), "KUBE_EDITOR=true", "HOME="+t.TempDir())
 
 	for _, c := range cases.All {
-		text, _ := askingExporter().command(t, "explain", c.Name, "-n", c.Namespace, "--context", context).Output() // The code is the verdict's.
+		text, _ := askingExporter().command(t, "explain", c.Name, "-n", c.Namespace, "--context", strings.TrimSpace(current)).Output() // The code is the verdict's.
 		commands := regexp.MustCompile(`(?m)^  kubectl --context \S+ -n \S+ (\w+).*$`).FindAllStringSubmatch(string(text), -1)
 		if len(commands) == 0 {
 			t.Errorf("%s has no command:\n%s", c.ID, text)
 		}
 		for _, command := range commands {
-			line, _, _ := strings.Cut(command[0], " | ")
+			line, filter, piped := strings.Cut(command[0], " | ")
+			if piped {
+				paste(t, filter+" < '"+fleet.Lab.Operator.LogPath+"'")
+			}
 			switch verb := command[1]; {
 			// The lab's operator runs without a lease.
 			case verb == "logs", strings.Contains(line, "lease/"):
@@ -179,11 +195,36 @@ func TestSuggestedCommandsRun(t *testing.T) {
 			case verb == "delete", verb == "patch", verb == "annotate", strings.Contains(line, "rollout undo"):
 				line += " --dry-run=server"
 			}
-			shell := exec.CommandContext(t.Context(), "sh", "-c", line)
-			shell.Env = env
-			if output, err := shell.CombinedOutput(); err != nil {
-				t.Errorf("%s: %s: %v\n%s", c.ID, line, err, output)
-			}
+			paste(t, line)
 		}
+	}
+}
+
+func TestSuggestedRaiseOfTheMaximumSparesRunningJobs(t *testing.T) {
+	t.Parallel()
+	const namespace, name = "raised", "encode"
+	queue := deployOnQueue(t, lab.Workload{Namespace: namespace, Name: name, Max: 2, Worker: lab.Worker{Mode: lab.Hang}}, lab.QueueOptions{})
+	lab.Must(t, queue.Send(t.Context(), 10))
+	awaitJobs := func(atLeast int) (names []string) {
+		lab.Eventually(t, lab.Window, func() error {
+			jobs, err := fleet.Lab.Client.BatchV1().Jobs(namespace).List(t.Context(), metav1.ListOptions{})
+			if err != nil || len(jobs.Items) < atLeast {
+				return errors.Join(err, fmt.Errorf("fewer than %d Jobs", atLeast))
+			}
+			for _, job := range jobs.Items {
+				names = append(names, job.Name)
+			}
+			return nil
+		})
+		return names
+	}
+	before := awaitJobs(2)
+
+	a := reporttest.Job(namespace, name, assess.AtCapacity)
+	a.SuggestedSlots = workload.Some(8)
+	commands := report.Explain(reporttest.Fleet(a), a, nil).Commands
+	paste(t, commands[len(commands)-1].Line)
+	if after := awaitJobs(8); slices.ContainsFunc(before, func(job string) bool { return !slices.Contains(after, job) }) {
+		t.Errorf("the Jobs were %v, and are now %v", before, after)
 	}
 }
