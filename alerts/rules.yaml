@@ -242,7 +242,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 1m
+        for: 30s
         keep_firing_for: 2m
         labels:
           severity: critical
@@ -283,7 +283,7 @@ groups:
               )
             )
           )
-        for: 1m
+        for: 30s
         keep_firing_for: 2m
         labels:
           severity: critical
@@ -478,7 +478,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m30s
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -503,7 +503,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -551,7 +551,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -575,7 +575,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -599,7 +599,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -623,7 +623,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -647,7 +647,7 @@ groups:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning

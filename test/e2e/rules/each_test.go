@@ -55,32 +55,32 @@ func rising(s subject, during span, metric *collector.Metric, pairs ...string) {
 }
 
 var faults = []fault{
-	verdictFault(alerts.TriggerFailing, assess.TriggerFailing, 1),
+	verdictFault(alerts.TriggerFailing, assess.TriggerFailing, 0.5),
 	verdictFault(alerts.JobsFailing, assess.JobsFailing, 1),
 	verdictFault(alerts.Fallback, assess.Fallback, 1),
-	verdictFault(alerts.AtCapacity, assess.AtCapacity, 2),
-	verdictFault(alerts.Starved, assess.Starved, 2),
-	verdictFault(alerts.BelowActivation, assess.BelowActivation, 2),
-	verdictFault(alerts.Flapping, assess.Flapping, 2),
-	verdictFault(alerts.OverScaling, assess.OverScaling, 2),
-	verdictFault(alerts.NoProgress, assess.NoProgress, 2).ignoring(alerts.StallPersists),
+	verdictFault(alerts.AtCapacity, assess.AtCapacity, 1),
+	verdictFault(alerts.Starved, assess.Starved, 1),
+	verdictFault(alerts.BelowActivation, assess.BelowActivation, 1),
+	verdictFault(alerts.Flapping, assess.Flapping, 1),
+	verdictFault(alerts.OverScaling, assess.OverScaling, 1),
+	verdictFault(alerts.NoProgress, assess.NoProgress, 1).ignoring(alerts.StallPersists),
 	verdictFault(alerts.StallPersists, assess.NoProgress, 20).ignoring(alerts.NoProgress),
 	verdictFault(alerts.PausedWithBacklog, assess.Paused, 30),
 	{
-		firing: firing{alerts.WorkStalled, ofThumbnails, span{11, resolved}}, brief: 1,
+		firing: firing{alerts.WorkStalled, ofThumbnails, span{10.5, resolved}}, brief: 0.5,
 		stage: func(r *replica, during span) {
 			w := r.thumbnails()
 			w.stick(during, 18, workload.StuckImagePull)
 			w.set(during, collector.Growth, 0.5)
-			w.set(during, collector.LastSuccess, -3*60)
-			w.set(during, collector.LastRollout, -4*60)
+			w.set(during, collector.LastSuccess, -3.5*60)
+			w.set(during, collector.LastRollout, -4.5*60)
 		},
 		description: `ScaledJob payments/thumbnails: Slots are held by Jobs or replicas that do no work. 18 stuck: the image cannot be pulled.
 Backlog: 412 (+30.0 a minute). Slots working: 2 of at most 20. Last success: 14m 0s ago. Last rollout: 15m 0s ago.
 First step: Roll the image back, or fix its name or pull secret. Do not raise the maximum: new slots will stick in the same way.`,
 	},
 	{
-		firing: firing{alerts.SlotsStuck, ofThumbnails, span{12, resolved}}, brief: 2,
+		firing: firing{alerts.SlotsStuck, ofThumbnails, span{11.5, resolved}}, brief: 1.5,
 		stage: func(r *replica, during span) {
 			r.thumbnails().stick(during, 3, workload.StuckSuspended)
 			r.thumbnails().verdict(during, assess.Healthy)

@@ -54,32 +54,32 @@ func workloadScenarios() []scenario {
 			w.stick(span{10.5, 11}, 20, workload.StuckCrashLoop)
 			w.verdict(span{11, 20}, assess.JobsNotCreated)
 			w.stick(span{20, 30}, 20, workload.StuckOverrun)
-		}, stalled(span{11, 32})),
+		}, stalled(span{10.5, 32})),
 		staged("a trigger that fails and then stops is one alert", func(w subject) {
 			w.verdict(span{10, 10.5}, assess.TriggerFailing)
 			w.verdict(span{10.5, 20}, assess.ScalerStopped)
-		}, firing{alerts.TriggerFailing, ofThumbnails, span{11, 22}}),
+		}, firing{alerts.TriggerFailing, ofThumbnails, span{10.5, 22}}),
 		staged("a few stuck slots only warn", func(w subject) { w.stick(incident, 10, workload.StuckOverrun) },
-			firing{alerts.SlotsStuck, ofThumbnails, span{12, resolved}}),
+			firing{alerts.SlotsStuck, ofThumbnails, span{11.5, resolved}}),
 		staged("stuck slots page once messages wait", func(w subject) {
 			w.stick(incident, 20, workload.StuckOverrun)
 			w.backlog(span{0, 30}, 0, 20)
-		}, firing{alerts.SlotsStuck, ofThumbnails, span{12, resolved}}, stalled(span{31, resolved})),
+		}, firing{alerts.SlotsStuck, ofThumbnails, span{11.5, resolved}}, stalled(span{30.5, resolved})),
 		staged("an unknown backlog is not an empty one", func(w subject) {
 			w.stick(incident, 20, workload.StuckImagePull)
 			w.unset(always, collector.Messages)
-		}, stalled(span{11, resolved})),
+		}, stalled(span{10.5, resolved})),
 		staged("unschedulable pods warn first and page later", func(w subject) { w.stick(incident, 20, workload.StuckUnschedulable) },
-			firing{alerts.SlotsStuck, ofThumbnails, span{12, resolved}}, firing{alerts.StallPersists, ofThumbnails, span{30, resolved}}),
+			firing{alerts.SlotsStuck, ofThumbnails, span{11.5, resolved}}, firing{alerts.StallPersists, ofThumbnails, span{30, resolved}}),
 		staged("a fix ends the alert where no backlog can ever be read", func(w subject) {
 			w.verdict(always, assess.Unknown)
 			w.unset(always, collector.Messages)
 			w.stick(span{10, 20}, 20, workload.StuckImagePull)
-		}, stalled(span{11, 22})),
+		}, stalled(span{10.5, 22})),
 		staged("a stall that is fixed in warm-up resolves at once", func(w subject) {
 			w.stick(span{2, 5}, 20, workload.StuckImagePull)
 			w.set(span{0, 10}, collector.WarmingUp, 1)
-		}, stalled(span{3, 7})),
+		}, stalled(span{2.5, 7})),
 		staged("messages that nothing works on page even without a cause", func(w subject) {
 			w.verdict(incident, assess.Unknown)
 			w.slots(incident, 0, 0)
@@ -87,21 +87,21 @@ func workloadScenarios() []scenario {
 		staged("a deleted workload resolves", func(w subject) {
 			w.verdict(incident, assess.AtCapacity)
 			w.drop(from(20), thumbnails)
-		}, atCapacity(span{12, 22})),
+		}, atCapacity(span{11, 22})),
 		staged("a pause with nothing waiting is quiet", func(w subject) {
 			w.verdict(always, assess.Paused)
 			w.backlog(always, 0, 0)
 		}),
-		{name: "replicas that briefly disagree", replicas: disagreeing, want: []firing{stalled(span{11, 32.5})}},
+		{name: "replicas that briefly disagree", replicas: disagreeing, want: []firing{stalled(span{10.5, 32.5})}},
 		{name: "a restart and warm-up start nothing", replicas: restarted(func(*replica) {}, span{20, 24})},
 		{name: "warm-up does not confirm a pending alert", replicas: restarted(full(span{19, 20}), span{20, 20})},
-		{name: "a fix during warm-up resolves after it", replicas: restarted(full(span{10, 25}), span{20, 21}), want: []firing{atCapacity(span{12, 33})}},
-		{name: "an overlapping rollout", replicas: restarted(full(incident), span{21, 20}), want: []firing{atCapacity(span{12, resolved})}},
+		{name: "a fix during warm-up resolves after it", replicas: restarted(full(span{10, 25}), span{20, 21}), want: []firing{atCapacity(span{11, 33})}},
+		{name: "an overlapping rollout", replicas: restarted(full(incident), span{21, 20}), want: []firing{atCapacity(span{11, resolved})}},
 		{
 			name: "another exporter in the cluster hides no gap", replicas: append(restarted(full(incident), span{20, 40}), neighbour),
-			want: []firing{atCapacity(span{12, resolved}), {alerts.ExporterDown, nil, span{25, 42}}},
+			want: []firing{atCapacity(span{11, resolved}), {alerts.ExporterDown, nil, span{25, 42}}},
 		},
-		{name: "a target's own team label without honor_labels", replicas: displaced, want: []firing{atCapacity(span{12, resolved})}},
+		{name: "a target's own team label without honor_labels", replicas: displaced, want: []firing{atCapacity(span{11, resolved})}},
 	}
 }
 
@@ -136,11 +136,11 @@ func sourceScenarios() []scenario {
 			w.unset(incident, collector.Slots)
 			w.unset(incident, collector.StuckSlots)
 			w.deploy("billing", "invoices", "finance", dlq).verdict(span{12, 70}, assess.ScalerStopped)
-		}, stalled(span{3, 82}), firing{alerts.SourceLost, labels("source", "kubernetes"), span{13, resolved}}),
+		}, stalled(span{2.5, 82}), firing{alerts.SourceLost, labels("source", "kubernetes"), span{13, resolved}}),
 		staged("a deleted queue is the trigger's alert alone", func(w subject) {
 			w.unreadable(incident, queue, workload.StatusNotFound)
 			w.verdict(span{11, 70}, assess.TriggerFailing)
-		}, firing{alerts.TriggerFailing, ofThumbnails, span{12, resolved}}),
+		}, firing{alerts.TriggerFailing, ofThumbnails, span{11.5, resolved}}),
 		staged("losing CloudWatch only warns", func(w subject) {
 			w.source("cloudwatch").set(always, collector.SourceLastSuccess, 1)
 			w.source("cloudwatch").down(always, workload.StatusThrottled)
@@ -223,7 +223,7 @@ func TestARestartIsBridgedWithoutKeepFiringFor(t *testing.T) {
 	options := alerts.Defaults()
 	options.KeepFiringFor, options.ClusterLabel = 0, ""
 	s := scenario{
-		name: "restart", want: []firing{atCapacity(span{12, 70})},
+		name: "restart", want: []firing{atCapacity(span{11, 70})},
 		replicas: restarted(func(r *replica) { r.thumbnails().verdict(incident, assess.AtCapacity) }, span{20, 24}),
 	}
 	withEachPromtool(t, func(t *testing.T, promtool string) { testRules(t, promtool, options, s.alone()) })
@@ -236,8 +236,8 @@ func TestAnAlertSpeaksWhenTheOneItYieldsToIsDisabled(t *testing.T) {
 		staged("dead operator", func(w subject) {
 			w.source("keda").down(incident, workload.StatusUnreachable)
 			w.verdict(incident, assess.ScalerStopped)
-		}, firing{alerts.TriggerFailing, ofThumbnails, span{11, resolved}}),
-		staged("stalled work", func(w subject) { w.stick(incident, 20, workload.StuckImagePull) }, firing{alerts.SlotsStuck, ofThumbnails, span{12, resolved}}),
+		}, firing{alerts.TriggerFailing, ofThumbnails, span{10.5, resolved}}),
+		staged("stalled work", func(w subject) { w.stick(incident, 20, workload.StuckImagePull) }, firing{alerts.SlotsStuck, ofThumbnails, span{11.5, resolved}}),
 	}))
 }
 

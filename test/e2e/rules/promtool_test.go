@@ -26,15 +26,19 @@ func program(t *testing.T, name string) string {
 	return path
 }
 
-func run(t *testing.T, dir, path string, args ...string) string {
+func execute(t *testing.T, dir, path string, args ...string) (string, error) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), path, args...)
 	command.Dir = dir
 	output, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", command, err, output)
+	return string(output), err
+}
+
+func run(t *testing.T, dir, path string, args ...string) {
+	t.Helper()
+	if output, err := execute(t, dir, path, args...); err != nil {
+		t.Fatalf("%s %s: %v\n%s", path, args, err, output)
 	}
-	return string(output)
 }
 
 func writeRules(t *testing.T, options alerts.Options) (dir string) {
@@ -46,13 +50,18 @@ func writeRules(t *testing.T, options alerts.Options) (dir string) {
 	return dir
 }
 
-// testRules runs promtool's unit tests, each of which has a store of its own.
-func testRules(t *testing.T, promtool string, options alerts.Options, tests []lab.Fields, flags ...string) string {
+// writeTests writes promtool's unit tests, each of which has a store of its own.
+func writeTests(t *testing.T, options alerts.Options, tests []lab.Fields) (dir string) {
 	t.Helper()
-	dir := writeRules(t, options)
+	dir = writeRules(t, options)
 	text, err := yaml.Marshal(lab.Fields{"rule_files": []string{"rules.yaml"}, "evaluation_interval": model.Duration(step), "tests": tests})
 	lab.Must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "test.yaml"), text, 0o600)))
-	return run(t, dir, promtool, slices.Concat([]string{"test", "rules"}, flags, []string{"test.yaml"})...)
+	return dir
+}
+
+func testRules(t *testing.T, promtool string, options alerts.Options, tests []lab.Fields) {
+	t.Helper()
+	run(t, writeTests(t, options, tests), promtool, "test", "rules", "test.yaml")
 }
 
 func unitTest(name string, of []*replica, kind string, checks []lab.Fields) lab.Fields {

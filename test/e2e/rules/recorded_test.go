@@ -69,20 +69,30 @@ type fired struct {
 	at              []time.Duration
 }
 
-// evaluate runs the default rules, and reads the alerts from promtool's dump of its store.
-func (r recorded) evaluate(t *testing.T) (all []fired) {
+// evaluate runs the default rules. promtool shows a result only where it expected
+// another, so it is told to expect no alert at any evaluation.
+func (r recorded) evaluate(t *testing.T) (all []*fired) {
 	t.Helper()
-	toTheEnd := []lab.Fields{{"expr": "vector(1) == 0", "eval_time": model.Duration(r.length)}}
-	dump := testRules(t, program(t, "promtool"), alerts.Defaults(), []lab.Fields{unitTest("recording", []*replica{r.replica}, "promql_expr_test", toTheEnd)}, "--debug")
-	series := regexp.MustCompile(`(?m)^\{__name__="ALERTS", alertname="(\w+)", alertstate="firing"(?:.*, namespace="([^"]*)")?.*=>\n((?:1 @.*\n)+)`)
-	for _, match := range series.FindAllStringSubmatch(dump, -1) {
-		f := fired{name: match[1], namespace: match[2]}
-		for line := range strings.Lines(match[3]) {
-			milliseconds, err := strconv.Atoi(strings.Trim(line[1:], " @[]\n"))
-			lab.Must(t, err)
-			f.at = append(f.at, time.Duration(milliseconds)*time.Millisecond)
+	var checks []lab.Fields
+	for at := step; at <= r.length; at += step {
+		checks = append(checks, lab.Fields{"expr": `timestamp(ALERTS{alertstate="firing"})`, "eval_time": model.Duration(at)})
+	}
+	dir := writeTests(t, alerts.Defaults(), []lab.Fields{unitTest("recording", []*replica{r.replica}, "promql_expr_test", checks)})
+	report, err := execute(t, dir, program(t, "promtool"), "test", "rules", "test.yaml")
+
+	sample := regexp.MustCompile(`(\{alertname="(\w+)"(?:[^}]*, namespace="([^"]*)")?[^}]*\}) ([\d.E+]+)`)
+	byLabels := map[string]*fired{}
+	for _, match := range sample.FindAllStringSubmatch(report, -1) {
+		if byLabels[match[1]] == nil {
+			byLabels[match[1]] = &fired{name: match[2], namespace: match[3]}
+			all = append(all, byLabels[match[1]])
 		}
-		all = append(all, f)
+		seconds, err := strconv.ParseFloat(match[4], 64)
+		lab.Must(t, err)
+		byLabels[match[1]].at = append(byLabels[match[1]].at, time.Duration(seconds)*time.Second)
+	}
+	if len(all) == 0 || strings.Contains(report, "err: ") {
+		t.Fatalf("promtool: %v\n%s", err, report)
 	}
 	return all
 }
@@ -121,7 +131,7 @@ func TestRecordedIncidentsAlertInTime(t *testing.T) {
 			continue
 		}
 		name, times := example.Expected(c)[0], timeline[c.ID]
-		i := slices.IndexFunc(all, func(f fired) bool { return f.namespace == c.Namespace && f.name == name })
+		i := slices.IndexFunc(all, func(f *fired) bool { return f.namespace == c.Namespace && f.name == name })
 		if i < 0 {
 			t.Errorf("%s: %s never fired", c.ID, name)
 			continue

@@ -97,11 +97,11 @@ func (c *onCall) oldestWorker(t *testing.T) (job, pod string) {
 	return job, pod
 }
 
-// shell runs a step. The exporter's exit codes 1 and 3 report a verdict, and in the lab it must be told where KEDA is.
+// shell runs a step. The exporter's exit codes 1 and 3 report a verdict.
 func (c *onCall) shell(t *testing.T, step string) string {
 	t.Helper()
 	c.ran[step] = true
-	prelude := fmt.Sprintf(`keda-backlog-exporter() { command keda-backlog-exporter "$@" --keda.metrics-url=%s || [[ $? = [13] ]]; }`, c.Operator.MetricsURL)
+	const prelude = `keda-backlog-exporter() { command keda-backlog-exporter "$@" || [[ $? = [13] ]]; }`
 	// Without the exit, a failure within a chain of && would go unnoticed.
 	command := exec.CommandContext(t.Context(), "bash", "-eu", "-o", "pipefail", "-c", prelude+"\n"+step+"exit $?")
 	command.Env = c.env
