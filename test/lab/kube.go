@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
-	"k8s.io/client-go/dynamic"
 )
 
 // KEDA's workload resources, for use with Lab.Dynamic.
@@ -62,7 +61,7 @@ func (l *Lab) apply(ctx context.Context, object *unstructured.Unstructured) erro
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		object.SetNamespace("")
 	}
-	var client dynamic.ResourceInterface = l.Dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	client := l.Dynamic.Resource(mapping.Resource).Namespace(object.GetNamespace())
 	if _, err := client.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "lab", Force: true}); err != nil {
 		return fmt.Errorf("applying %s %s/%s: %w", kind.Kind, object.GetNamespace(), object.GetName(), err)
 	}

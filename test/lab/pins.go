@@ -20,7 +20,10 @@ const (
 	kedaLDFlags = "-ldflags=-s -w -X " + kedaModule + "/version.Version=" + KEDAVersion
 )
 
-var kubernetesPin = Conda("kubernetes-server=1.34.3", "kubernetes-client=1.34.3")
+var (
+	kubernetesPin = Conda("kubernetes-server=1.34.3", "kubernetes-client=1.34.3")
+	motoPin       = Conda("moto=5.1.22", "flask=3.1.3", "flask-cors=6.0.2")
+)
 
 // programs are those that the lab itself runs, and those that several suites share.
 var programs = map[string]Pin{
@@ -30,7 +33,7 @@ var programs = map[string]Pin{
 	"kubectl":                 kubernetesPin,
 	"keda-operator":           GoTool("keda-operator", "keda", kedaLDFlags, kedaModule+"/cmd/operator"),
 	"keda-adapter":            loopbackAdapter(),
-	"moto_server":             Conda("moto=5.1.22", "flask=3.1.3", "flask-cors=6.0.2"),
+	"moto_server":             motoPin,
 	"prometheus":              prometheusTool("prometheus"),
 	"promtool":                prometheusTool("promtool"),
 	"prometheus-alertmanager": alertmanagerPin,

@@ -47,9 +47,33 @@ type SQSEmulator struct {
 	interceptors sync.Map
 }
 
+// serveMoto stands in for moto_server, with two changes that alter no answer.
+// It serves one request at a time, since moto loses messages under concurrent
+// receives. And it counts a queue once for each read, where moto counts it
+// three times for each attribute asked for, which takes a whole core.
+const serveMoto = `
+import logging, sys, threading, unittest.mock, werkzeug
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from moto.sqs.models import Queue, SQSBackend
+app, lock, read = DomainDispatcherApplication(create_backend_app), threading.Lock(), SQSBackend.get_queue_attributes
+def read_once(backend, queue, names):
+    with unittest.mock.patch.object(Queue, "attributes", backend.get_queue(queue).attributes): return read(backend, queue, names)
+def one_at_a_time(*request):
+    with lock: return app(*request)
+SQSBackend.get_queue_attributes = read_once
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+werkzeug.run_simple("127.0.0.1", int(sys.argv[1]), one_at_a_time, threaded=True)
+`
+
 func (l *Lab) startSQS(ctx context.Context) error {
+	python, err := motoPin.Path(ctx, "python")
+	if err != nil {
+		return err
+	}
 	port := FreePort()
 	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: Loopback(port)})
+	// Requests wait here, where those whose client has given up are dropped.
+	proxy.Transport = &http.Transport{MaxConnsPerHost: 4}
 	// A client sees a stopped emulator as a dropped connection.
 	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	s := &SQSEmulator{Endpoint: l.awsEndpoint, lab: l, proxy: proxy}
@@ -58,8 +82,7 @@ func (l *Lab) startSQS(ctx context.Context) error {
 		Credentials: credentials.NewStaticCredentialsProvider(labAccessKey, dummySecretKey, ""),
 	})
 	s.Process = &Process{
-		Name: "moto_server",
-		Args: []string{"--host=127.0.0.1", "--port=" + strconv.Itoa(port)},
+		Name: "moto", Path: python, Args: []string{"-c", serveMoto, strconv.Itoa(port)},
 		Ready: func(ctx context.Context) error {
 			if err := ReadyTCP(Loopback(port))(ctx); err != nil {
 				return err

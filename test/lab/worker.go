@@ -144,6 +144,8 @@ func (w Worker) work(ctx context.Context, queue Queue) int32 {
 	if w.Mode == CrashLoop {
 		return exitFailed
 	}
+	// Work includes the calls to the queue, so that a slow emulator does not change a worker's pace.
+	due := time.Now()
 	for w.Mode != Idle && ctx.Err() == nil {
 		message, err := queue.Receive(ctx)
 		if err != nil || message == nil {
@@ -151,9 +153,11 @@ func (w Worker) work(ctx context.Context, queue Queue) int32 {
 				return w.exitCode(nil)
 			}
 			Sleep(ctx, PollingInterval)
+			due = time.Now()
 			continue
 		}
-		if w.Mode == Hang || message.Body == Endless || !Sleep(ctx, max(w.Work, 10*time.Millisecond)) {
+		due = due.Add(w.Work)
+		if w.Mode == Hang || message.Body == Endless || !Sleep(ctx, max(time.Until(due), w.Work/2, 10*time.Millisecond)) {
 			break
 		}
 		code, settle := w.exitCode(message), message.Ack
