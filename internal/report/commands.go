@@ -156,11 +156,12 @@ func (c *commands) workers() {
 }
 
 func (c *commands) workerLogs() {
-	if c.Kind.RunsJobs() {
+	switch {
+	case c.Kind.RunsJobs():
 		c.read("Read the workers' last lines", "logs", "-l", c.jobLabel(), "--prefix", "--tail=20", "--ignore-errors")
-	} else if c.targetRollsOut() {
+	case c.targetRollsOut():
 		c.read("Read a worker's log", "logs", c.target(), "--tail=100")
-	} else {
+	default:
 		c.workers()
 	}
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,7 +29,7 @@ func TestEveryVerdictStartsWithACommandThatOnlyReads(t *testing.T) {
 			}
 			for _, command := range commands {
 				words := strings.Fields(command.Line)
-				reads := strings.Contains(" get describe logs events ", " "+words[5]+" ")
+				reads := slices.Contains([]string{"get", "describe", "logs", "events"}, words[5])
 				if !strings.HasPrefix(command.Line, "kubectl --context prod -n ") || reads == command.Changes {
 					t.Errorf("%s on a %s: %+v", definition.Reason, a.Kind, command)
 				}

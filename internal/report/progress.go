@@ -15,7 +15,7 @@ func (t Terminal) Progress(elapsed time.Duration, waiting string) {
 	if !t.Live {
 		return
 	}
-	line := []rune(fmt.Sprintf("Observing for %.0f s (Ctrl-C shows what is known)", elapsed.Seconds()) + choose(waiting == "", "", ": "+human.Printable(waiting)))
+	line := []rune(fmt.Sprintf("%s: waiting for %s (Ctrl-C shows what is known)", human.Duration(elapsed), human.Printable(waiting)))
 	// A line that wraps cannot be redrawn.
 	if t.Width > 0 {
 		line = line[:min(len(line), t.Width-1)]

@@ -90,7 +90,11 @@ func Sources(fleet *assess.Fleet) []Source {
 		}
 		if source.Status != workload.StatusOK {
 			view.Status = Cell{words(source.Status), Warn}
-			trouble = append(trouble, choose(source.LastSuccess.IsZero(), "It has not been read yet.", "It was last read "+ago(source.LastSuccess, fleet.At)+"."))
+			if !source.LastSuccess.IsZero() {
+				trouble = append(trouble, "It was last read "+ago(source.LastSuccess, fleet.At)+".")
+			} else if source.Advice == "" {
+				trouble = append(trouble, "It has not been read yet.")
+			}
 		}
 		view.Trouble = sentences(trouble)
 		sources = append(sources, view)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"keda-backlog-exporter/internal/assess"
@@ -88,7 +89,7 @@ func lookAdvice(fleet *assess.Fleet, origin Origin) string {
 		return ""
 	}
 	window := time.Duration(fleet.WindowSeconds * float64(time.Second))
-	return "This look lasted " + elapsed(fleet.Started, fleet.At) + ". Watch for longer with --observe=" + window.String() + ", or ask a running exporter with --exporter-url."
+	return "This look lasted " + elapsed(fleet.Started, fleet.At) + ". Watch for longer with --observe=" + strings.Replace(window.String(), "m0s", "m", 1) + ", or ask a running exporter with --exporter-url."
 }
 
 // caveats says what the reader must not take for granted.

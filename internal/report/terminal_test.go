@@ -108,7 +108,7 @@ func TestAShortLookSaysWhatItCannotTell(t *testing.T) {
 	fleet.Started = fleet.At.Add(-32 * time.Second)
 	fleet.Sources[1] = assess.Source{Health: workload.Health{Source: "keda", Status: workload.StatusDisabled, Advice: "Turn its metrics on"}}
 	for _, text := range []string{status(t, fleet, Query{}, fromLook), explain(t, fleet, fromLook)} {
-		wantInOrder(t, text, "keda: disabled Turn its metrics on.", "This look lasted 32 s", "--observe=10m", "--context 'prod eu'")
+		wantInOrder(t, text, "keda: disabled Turn its metrics on.", "This look lasted 32 s", "--observe=10m,", "--context 'prod eu'")
 	}
 	wantInOrder(t, status(t, fleet, Query{}, fromExporter), "1 workload has been watched for less than the 10 min window")
 	wantNone(t, explain(t, fleet, fromExporter), "--observe")
@@ -209,7 +209,7 @@ func TestProgressIsOneLineAndOnlyOnATerminal(t *testing.T) {
 	if terminal := NewTerminal(file); terminal.Colour || show(t, terminal, write) != "" {
 		t.Error("a file is taken for a terminal")
 	}
-	if got, want := show(t, Terminal{Live: true, Width: 18}, write), eraseLine+"Observing for 3 s"+eraseLine; got != want {
+	if got, want := show(t, Terminal{Live: true, Width: 22}, write), eraseLine+"3 s: waiting for KEDA"+eraseLine; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

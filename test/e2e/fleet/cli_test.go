@@ -137,22 +137,33 @@ func TestCLIFromAKubeconfig(t *testing.T) {
 func TestCLIOnATerminal(t *testing.T) {
 	t.Parallel()
 	awaitVerdict(t, cases.ByID("unpullable"))
-	onTerminal := func(c cli) string {
-		cmd := c.command(t, "status", "-n", "payments")
+	// Given a cue, it presses Ctrl-C once that shows.
+	onTerminal := func(c cli, cue string, args ...string) string {
+		cmd := c.command(t, append([]string{"status", "-n", "payments"}, args...)...)
 		terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 		lab.Must(t, err)
 		defer func() { _ = terminal.Close() }()
-		text, _ := io.ReadAll(terminal) // Linux ends a terminal's output with an error.
+		var text []byte
+		// Linux ends a terminal's output with an error.
+		for chunk := make([]byte, 4096); err == nil; {
+			var n int
+			n, err = terminal.Read(chunk)
+			if text = append(text, chunk[:n]...); cue != "" && strings.Contains(string(text), cue) {
+				_, err = io.WriteString(terminal, "\x03")
+				cue = ""
+			}
+		}
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
 			t.Fatalf("%v, want code 1:\n%s", err, text)
 		}
 		return string(text)
 	}
-	wantMatches(t, onTerminal(fromLaptop()), `^(\r\x1b\[KObserving for [^\r\n]+)+\r\x1b\[KNAME `, `\x1b\[1;31mslots_stuck`)
+	wantMatches(t, onTerminal(fromLaptop(), ""), `^(\r\x1b\[K\d+ s: waiting for [^\r\n]+)+\r\x1b\[KNAME `, `\x1b\[1;31mslots_stuck`)
+	wantMatches(t, onTerminal(fromLaptop(), "waiting for the observation to end", "--observe=5m"), "slots_stuck", `This look lasted \d+ s`)
 
 	c := askingExporter()
 	c.env = append(c.env, "NO_COLOR=1")
-	if text := onTerminal(c); strings.Contains(text, "\x1b") {
+	if text := onTerminal(c, ""); strings.Contains(text, "\x1b") {
 		t.Errorf("colour despite NO_COLOR: %q", text)
 	}
 }
