@@ -102,7 +102,7 @@ func (r reader) Read(ctx context.Context, v *poll.Visit) {
 		v.Note(noteGuessed)
 		var err error
 		if account, err = r.search(ctx, v, name); err != nil {
-			v.Report.Queues = []workload.Queue{failed(v, path(account, name), err)}
+			v.Report.Queues = []workload.Queue{v.Failed(path(account, name), err)}
 			return
 		}
 		v.Report.Guessed = true
@@ -165,7 +165,7 @@ func (r reader) read(ctx context.Context, v *poll.Visit, accountName, name strin
 	}
 	depth, err := r[i].depth(ctx, v, name)
 	if err != nil {
-		return failed(v, reading.Path, err)
+		return v.Failed(reading.Path, err)
 	}
 	reading.Depth = workload.Some(depth)
 	switch {
@@ -180,12 +180,4 @@ func (r reader) read(ctx context.Context, v *poll.Visit, accountName, name strin
 		reading.OldestAgeSeconds, reading.Redelivered = front.age, front.redelivered
 	}
 	return reading
-}
-
-func failed(v *poll.Visit, path string, err error) workload.Queue {
-	result := v.Failed(path, err)
-	if note := advice[result.Status]; note != "" {
-		v.Note(note)
-	}
-	return result
 }

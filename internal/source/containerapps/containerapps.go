@@ -47,7 +47,7 @@ const (
 
 var (
 	subscriptionID    = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	resourceGroupName = regexp.MustCompile(`^[\pL\pN_().-]{0,89}[\pL\pN_()-]$`)
+	resourceGroupName = regexp.MustCompile(`^[^\s/\\?#%]*[^\s/\\?#%.]$`)
 )
 
 var source = poll.Source{Name: sourceName, Advice: map[workload.Reason]string{

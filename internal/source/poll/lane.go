@@ -9,15 +9,17 @@ import (
 // MaxCalls is the most calls that one lane has in flight.
 const MaxCalls = 128
 
+// slowestPace is the longest time between the starts of two visits.
+const slowestPace = 5 * time.Millisecond
+
 // maxLead is how many visits a lane may be ahead of its pace, and so how long it rides out a lull.
 const maxLead = 40
 
 // lane runs the visits to one server in order. It adds a worker only when it
 // falls behind, so a quick server is read over a few connections.
 type lane struct {
-	// pace is the time between visits that gets a thousand started in a third of a poll.
-	pace  time.Duration
-	tasks *sync.WaitGroup
+	interval time.Duration
+	tasks    *sync.WaitGroup
 
 	mu          sync.Mutex
 	waiting     []func()
@@ -28,7 +30,7 @@ type lane struct {
 
 func newLane(interval time.Duration, tasks *sync.WaitGroup) *lane {
 	return &lane{
-		pace: min(interval/3000, 5*time.Millisecond), tasks: tasks,
+		interval: interval, tasks: tasks,
 		handoff: make(chan func()), workers: make(chan struct{}, MaxCalls),
 	}
 }
@@ -43,24 +45,26 @@ func (l *lane) add(ctx context.Context, visit func()) {
 	}
 }
 
-func (l *lane) next() func() {
+func (l *lane) next() (visit func(), waiting int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.waiting) == 0 {
 		l.waiting, l.dispatching = nil, false
-		return nil
+		return nil, 0
 	}
-	visit := l.waiting[0]
+	visit = l.waiting[0]
 	l.waiting = l.waiting[1:]
-	return visit
+	return visit, len(l.waiting) + 1
 }
 
 func (l *lane) dispatch(ctx context.Context) {
 	drained := make(chan struct{})
 	defer close(drained)
-	due := time.Now()
-	for visit := l.next(); visit != nil && ctx.Err() == nil; visit = l.next() {
-		due = time.Now().Add(min(max(time.Until(due), 0)+l.pace, maxLead*l.pace))
+	due, pace := time.Now(), slowestPace
+	for visit, waiting := l.next(); visit != nil && ctx.Err() == nil; visit, waiting = l.next() {
+		// All visits should start within a third of a poll.
+		pace = min(pace, l.interval/3/time.Duration(waiting))
+		due = time.Now().Add(min(max(time.Until(due), 0)+pace, maxLead*pace))
 		select {
 		case l.handoff <- visit:
 			continue

@@ -3,7 +3,6 @@ package poll
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -191,11 +190,6 @@ func (s *schedule) visit(ctx context.Context, e *entry) {
 		Report: workload.QueueReport{Key: request.Key, UID: request.UID, Index: request.Index, Source: source.Name},
 	}
 	source.Reader.Read(ctx, visit)
-	for _, queue := range slices.Concat(visit.Report.Queues, visit.Report.DeadLetters) {
-		if queue.Status == workload.StatusRestricted {
-			visit.Note("The exporter's access rules do not let this namespace have a queue read. Its administrator can add one.")
-		}
-	}
 
 	e.mu.Lock()
 	defer e.mu.Unlock()

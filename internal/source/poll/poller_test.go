@@ -129,15 +129,19 @@ func TestAHungServerDelaysNoOther(t *testing.T) {
 	})
 }
 
-func TestAThousandQueuesStayFresh(t *testing.T) {
-	for latency, mostAtOnce := range map[time.Duration]int64{10 * time.Millisecond: 8, 800 * time.Millisecond: poll.MaxCalls} {
+func TestThousandsOfQueuesStayFreshOverFewConnections(t *testing.T) {
+	for _, c := range []struct {
+		size       int
+		latency    time.Duration
+		mostAtOnce int64
+	}{{1000, 10 * time.Millisecond, 8}, {1000, 800 * time.Millisecond, poll.MaxCalls}, {5000, 20 * time.Millisecond, 64}} {
 		synctest.Test(t, func(t *testing.T) {
-			broker := &fakeBroker{answer: after(latency)}
-			r := polltest.Start(t, broker.poller().Run, fleet(1000, "slow")...)
+			broker := &fakeBroker{answer: after(c.latency)}
+			r := polltest.Start(t, broker.poller().Run, fleet(c.size, "slow")...)
 			time.Sleep(4*interval - time.Millisecond)
 			reports := slices.DeleteFunc(r.Inputs(), func(input workload.Input) bool { return input.Queues == nil })
-			if len(reports) != 4000 || broker.calls.Load() != 8000 || broker.peak.Load() > mostAtOnce {
-				t.Errorf("at %s a call: %d reports and %d calls in four polls, %d at once", latency, len(reports), broker.calls.Load(), broker.peak.Load())
+			if len(reports) != 4*c.size || broker.calls.Load() != int64(8*c.size) || broker.peak.Load() > c.mostAtOnce {
+				t.Errorf("at %s a call: %d reports and %d calls in four polls, %d at once", c.latency, len(reports), broker.calls.Load(), broker.peak.Load())
 			}
 		})
 	}

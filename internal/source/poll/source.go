@@ -5,7 +5,6 @@ package poll
 import (
 	"context"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +40,7 @@ type Source struct {
 	// Unconfigured means that Reader calls nothing and only says what to
 	// configure, so the source has no health to report.
 	Unconfigured bool
-	// Advice says how to mend a failure, where the general advice is not enough.
+	// Advice says how to mend a failure of the source or of one queue, where the general advice is not enough.
 	Advice map[workload.Reason]string
 	// Run does any work that requests do not drive, until ctx ends. It may be nil.
 	Run func(ctx context.Context, sink workload.Sink)
@@ -89,12 +88,13 @@ func PlainName(name string) bool {
 // Names keeps the names of a section's entries apart, since they are part of queue paths.
 type Names map[string]bool
 
-var entryName = regexp.MustCompile(`^[\w.:-]{1,253}$`)
-
 // Add takes a name, unless it is taken or unfit.
 func (n Names) Add(at config.Place, name string) error {
-	if n[name] || !entryName.MatchString(name) {
-		return at.At("name").Errorf("must be a name that no other entry has, of letters, digits, dots and dashes")
+	if !PlainName(name) || strings.ContainsAny(name, `/%*?[\`) {
+		return at.At("name").Errorf(`must be one line of text without / %% * ? [ or \`)
+	}
+	if n[name] {
+		return at.At("name").Errorf("must be a name that no other entry has")
 	}
 	n[name] = true
 	return nil

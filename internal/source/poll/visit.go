@@ -34,12 +34,16 @@ func (v *Visit) Note(text string) {
 // Allowed reports whether the queue may be read for the request's namespace.
 func (v *Visit) Allowed(path string) bool { return v.poller.Access.Allows(v.Request.Namespace, path) }
 
-// Failed returns the reading of a queue that could not be read. A namespace
-// learns nothing about a queue that is not for it, not even that it is missing.
+// Failed returns the reading of a queue that could not be read, and notes the source's advice.
+// A namespace learns nothing about a queue that is not for it, not even that it is missing.
 func (v *Visit) Failed(path string, err error) workload.Queue {
 	status := StatusOf(err)
-	if !v.Allowed(path) {
+	if !v.Allowed(path) || status == workload.StatusRestricted {
 		status = workload.StatusRestricted
+		v.Note("The exporter's access rules do not let this namespace have a queue read. Its administrator can add one.")
+	}
+	if advice := v.source.Advice[status]; advice != "" {
+		v.Note(advice)
 	}
 	return workload.Queue{Path: path, Status: status}
 }

@@ -38,7 +38,7 @@ const (
 	noteNoDeadLetter = "Dead letters are unseen. Name their queue in the " + workload.AnnotationDeadLetterQueue + " annotation."
 )
 
-var notes = map[workload.Reason]string{
+var advice = map[workload.Reason]string{
 	workload.StatusNoData:    "A query gave no value, or only a partial one. Check the queue's name and that Prometheus has the broker's metrics.",
 	workload.StatusAmbiguous: "A query gave several series. Its template must aggregate them, with sum or max.",
 	workload.StatusError:     "Prometheus refused a query. Check its template in the configuration file.",
@@ -62,7 +62,7 @@ func (s *Settings) Open(at config.Place, _ poll.Env) (poll.Source, error) {
 		}
 		rules = append(rules, r)
 	}
-	return poll.Source{Name: "promql", Reader: rules, Advice: map[workload.Reason]string{workload.StatusError: notes[workload.StatusError]}}, nil
+	return poll.Source{Name: "promql", Reader: rules, Advice: advice}, nil
 }
 
 func (s RuleSettings) open(at config.Place) (r *rule, err error) {
@@ -154,7 +154,7 @@ func (q query) readQueue(ctx context.Context) {
 	if q.oldestAge != nil && queue.Status == workload.StatusOK {
 		var err error
 		if queue.OldestAgeSeconds, err = q.evaluate(ctx, path, q.oldestAge); err != nil && q.backlog == nil {
-			queue = q.failed(path, err)
+			queue = q.visit.Failed(path, err)
 		}
 	}
 	q.visit.Report.Queues = []workload.Queue{queue}
@@ -193,17 +193,9 @@ func (q query) path(subject string, templates ...*template) (string, bool) {
 func (q query) depth(ctx context.Context, path string, t *template) workload.Queue {
 	depth, err := q.evaluate(ctx, path, t)
 	if err != nil {
-		return q.failed(path, err)
+		return q.visit.Failed(path, err)
 	}
 	return workload.Queue{Path: path, Status: workload.StatusOK, Depth: depth}
-}
-
-func (q query) failed(path string, err error) workload.Queue {
-	result := q.visit.Failed(path, err)
-	if note := notes[result.Status]; note != "" {
-		q.visit.Note(note)
-	}
-	return result
 }
 
 func (q query) evaluate(ctx context.Context, path string, t *template) (workload.Opt[float64], error) {

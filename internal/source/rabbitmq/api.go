@@ -61,6 +61,8 @@ func (b *broker) queueQuery() url.Values {
 		"columns": {"name,vhost,type,state,messages_ready,messages_unacknowledged,message_stats,head_message_timestamp," +
 			"arguments,effective_policy_definition,delivery_limit"},
 		"msg_rates_age": {seconds}, "msg_rates_incr": {"5"},
+		// Without this, a broker whose statistics are turned off gives no counts.
+		"enable_queue_totals": {"true"},
 	}
 }
 

@@ -40,6 +40,8 @@ const (
 	noteDenied       = "RabbitMQ refused the exporter. Its user needs the monitoring tag, and in each vhost the empty permissions ^$ ^$ ^$."
 )
 
+var notes = map[workload.Reason]string{workload.StatusDenied: noteDenied, workload.StatusAmbiguous: noteAmbiguous}
+
 // Open implements poll.Settings.
 func (s *Settings) Open(at config.Place, env poll.Env) (poll.Source, error) {
 	var brokers reader
@@ -58,10 +60,7 @@ func (s *Settings) Open(at config.Place, env poll.Env) (poll.Source, error) {
 		}
 		brokers = append(brokers, b)
 	}
-	return poll.Source{
-		Name: "rabbitmq", Reader: brokers, Unconfigured: len(brokers) == 0,
-		Advice: map[workload.Reason]string{workload.StatusDenied: noteDenied},
-	}, nil
+	return poll.Source{Name: "rabbitmq", Reader: brokers, Unconfigured: len(brokers) == 0, Advice: notes}, nil
 }
 
 type reader []*broker
@@ -133,7 +132,7 @@ func (r reader) Read(ctx context.Context, v *poll.Visit) {
 
 	home, queues, err := t.find(ctx, v)
 	if err != nil {
-		v.Report.Queues = []workload.Queue{failed(v, home, err)}
+		v.Report.Queues = []workload.Queue{v.Failed(home.path(), err)}
 	} else if v.Report.Guessed = !t.certain; v.Report.Guessed {
 		v.Note(noteGuessed)
 	}
@@ -236,7 +235,7 @@ func (t target) vhostsOn(ctx context.Context, v *poll.Visit, b *broker) ([]strin
 func read(ctx context.Context, v *poll.Visit, at object) workload.Queue {
 	q, err := getQueue(ctx, v, at)
 	if err != nil {
-		return failed(v, at, err)
+		return v.Failed(at.path(), err)
 	}
 	return reading(v, q)
 }
@@ -246,15 +245,4 @@ func reading(v *poll.Visit, q *queue) workload.Queue {
 		v.Note(noteNoCounts)
 	}
 	return q.reading
-}
-
-func failed(v *poll.Visit, at object, err error) workload.Queue {
-	result := v.Failed(at.path(), err)
-	switch {
-	case result.Status == workload.StatusDenied:
-		v.Note(noteDenied)
-	case result.Status == workload.StatusAmbiguous:
-		v.Note(noteAmbiguous)
-	}
-	return result
 }

@@ -16,8 +16,8 @@ var (
 	// another service, such as someone's bucket under s3-us-west-2.
 	awsRegion = regexp.MustCompile(`^[a-z]{2}(sc)?(-[a-z]+)?-(north|south|east|west|central){1,2}-\d{1,2}$`)
 	// Emulators and look-alike services name regions and accounts freely.
-	plainWord = regexp.MustCompile(`^[\w-]{1,64}$`)
-	queueName = regexp.MustCompile(`^[\w-]{1,80}(\.fifo)?$`)
+	plainWord = regexp.MustCompile(`^[\w-]+$`)
+	queueName = regexp.MustCompile(`^[\w-]+(\.fifo)?$`)
 	// Regional, FIPS, dual-stack, VPC and legacy hosts, in every partition.
 	awsHost = regexp.MustCompile(`^(?:(?:[\w-]+\.)?sqs(?:-fips)?\.([a-z0-9-]+)(?:\.vpce)?|(?:([a-z0-9-]+)\.)?queue)\.` +
 		`(?:amazonaws\.(?:com|com\.cn|eu)|api\.aws|api\.amazonwebservices\.(?:com\.cn|eu)|c2s\.ic\.gov|sc2s\.sgov\.gov|cloud\.adc-e\.uk|csp\.hci\.ic\.gov)$`)
@@ -32,7 +32,9 @@ type queue struct {
 
 // parseQueue reads a URL, an ARN, region/account/name or a bare name.
 func parseQueue(text string) (q queue, ok bool) {
-	text = strings.TrimSpace(text)
+	if text = strings.TrimSpace(text); !poll.PlainName(text) {
+		return q, false
+	}
 	parts := strings.Split(text, "/")
 	if resource, err := arn.Parse(text); err == nil && resource.Service == "sqs" {
 		q = queue{region: resource.Region, account: resource.AccountID, name: resource.Resource}
@@ -65,7 +67,7 @@ func (q queue) path() string {
 // writes a dot as a dash, and only a FIFO queue's name has one.
 func namesInMetric(metric string) []string {
 	_, name, found := strings.Cut(metric, "-aws-sqs-")
-	if !found || !queueName.MatchString(name) {
+	if !found || !poll.PlainName(name) || !queueName.MatchString(name) {
 		return nil
 	}
 	if base, fifo := strings.CutSuffix(name, "-fifo"); fifo && base != "" {

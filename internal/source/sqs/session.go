@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
@@ -43,15 +44,18 @@ type session struct {
 // sessions loads the settings when they are first needed, and again after a refusal.
 type sessions struct {
 	roles map[string]Role
+	// pause keeps a region that refuses every key from causing a new sign-in in each poll.
+	pause time.Duration
 
 	mu      sync.Mutex
 	current *session
+	loaded  time.Time
 }
 
 func (s *sessions) get(ctx context.Context) (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.current != nil && !s.current.refused.Load() {
+	if s.current != nil && (!s.current.refused.Load() || time.Since(s.loaded) < s.pause) {
 		return s.current, nil
 	}
 	loaded, err := loadSession(ctx, s.roles)
@@ -61,7 +65,7 @@ func (s *sessions) get(ctx context.Context) (*session, error) {
 	if s.current != nil {
 		loaded.http = s.current.http
 	}
-	s.current = loaded
+	s.current, s.loaded = loaded, time.Now()
 	return loaded, nil
 }
 

@@ -40,11 +40,11 @@ const (
 	noteBadAnnotation = "A queue annotation is not an SQS queue's URL, ARN or name, and was set aside."
 )
 
-var advice = map[workload.Reason]string{workload.StatusNoCredentials: noteNoCredentials, workload.StatusDenied: noteDenied}
+var advice = map[workload.Reason]string{workload.StatusNoCredentials: noteNoCredentials, workload.StatusDenied: noteDenied, workload.StatusUnlisted: noteUnlisted}
 
 // Open implements poll.Settings.
 func (s *Settings) Open(at config.Place, env poll.Env) (poll.Source, error) {
-	r := &reader{sessions: sessions{roles: map[string]Role{}}}
+	r := &reader{sessions: sessions{roles: map[string]Role{}, pause: 3 * env.Interval}}
 	for i, role := range s.Roles {
 		name, err := arn.Parse(role.ARN)
 		if err != nil || name.Service != "iam" || name.AccountID == "" || !strings.HasPrefix(name.Resource, "role/") {
@@ -152,7 +152,7 @@ func (v *sqsVisit) candidates() []queue {
 }
 
 func (v *sqsVisit) triggerRegion() string {
-	if region := v.Request.Trigger.Metadata["awsRegion"]; plainWord.MatchString(region) {
+	if region := v.Request.Trigger.Metadata["awsRegion"]; poll.PlainName(region) && plainWord.MatchString(region) {
 		return region
 	}
 	return ""
@@ -165,14 +165,8 @@ func (v *sqsVisit) read(ctx context.Context, q, beside queue) (queue, reading) {
 	}
 	q.region = cmp.Or(q.region, beside.region, v.triggerRegion())
 	found, err := v.fetch(ctx, &q)
-	if err == nil {
-		return q, found
-	}
-	found = reading{Queue: v.Failed(q.path(), err)}
-	if found.Status == workload.StatusUnlisted {
-		v.Note(noteUnlisted)
-	} else if note := advice[found.Status]; note != "" {
-		v.Note(note)
+	if err != nil {
+		found = reading{Queue: v.Failed(q.path(), err)}
 	}
 	return q, found
 }

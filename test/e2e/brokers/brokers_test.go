@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	patience = 3 * time.Minute
+	patience = 2 * time.Minute
 	password = "lab-dummy-password"
 
 	messages    = "keda_backlog_messages"
@@ -69,6 +69,7 @@ func TestBrokers(t *testing.T) {
 		"RabbitMQ counts":     s.testRabbitCounts,
 		"Azure Storage Queue": s.testAzureQueue,
 		"KubeMQ":              s.testKubeMQ,
+		"KubeMQ unaided":      s.testKubeMQUnaided,
 		"Redis":               s.testRedis,
 		"PostgreSQL":          s.testPostgres,
 		"Prometheus":          s.testPrometheus,
@@ -202,11 +203,11 @@ func (s *site) poison(t *testing.T, c poisonCase) {
 	})
 }
 
-// watch deploys a workload that KEDA reads but never scales, so that its queue stays as the test left it.
+// watch deploys a workload whose one worker takes nothing, so that its queue stays as the test left it.
 func (s *site) watch(t *testing.T, namespace, name string, trigger lab.Trigger, annotations map[string]string) {
 	t.Helper()
 	lab.Must(t, s.Deploy(t.Context(), lab.Workload{
-		Namespace: namespace, Name: name, Annotations: annotations, Triggers: []lab.Trigger{trigger}, Spec: lab.Fields{"maxReplicaCount": 0},
+		Namespace: namespace, Name: name, Annotations: annotations, Triggers: []lab.Trigger{trigger}, Max: 1,
 	}))
 }
 

@@ -3,6 +3,7 @@
 package brokers
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"testing"
@@ -58,7 +59,7 @@ func (s *site) startKubeMQ(context.Context) error {
 	k := new(kubeMQ)
 	server, address := scalertest.Start(scalertest.Handler(func(metadata map[string]string) (int, error) {
 		waiting, dead, err := k.emails.count(s.Context())
-		return map[string]int{"emails": waiting, "emails.dead": dead}[metadata["queueName"]], err
+		return map[string]int{"emails": waiting, "emails.dead": dead, "trickle": 12}[metadata["queueName"]], err
 	}))
 	context.AfterFunc(s.Context(), server.Close)
 	k.address, s.kubeMQ = address, k
@@ -67,6 +68,16 @@ func (s *site) startKubeMQ(context.Context) error {
 
 func (k *kubeMQ) settings() []lab.Fields {
 	return []lab.Fields{{"name": "kubemq", "address": k.address, "metadata": lab.Fields{"kubemqAddress": kubeMQAddress}}}
+}
+
+// A broker that is not listed still has a backlog, from KEDA's value.
+func (s *site) testKubeMQUnaided(t *testing.T) {
+	s.watch(t, "kubemq-unaided", "trickle", lab.Trigger{Type: "external", Metadata: map[string]string{
+		"scalerAddress": s.kubeMQ.address, "kubemqAddress": "unlisted:50000", "queueName": "trickle", "activationTargetWaiting": "20",
+	}}, nil)
+	expect(t, s.exporter, "kubemq-unaided", "trickle", func(own lab.Samples) error {
+		return cmp.Or(own.Expect(12, messages), own.ExpectAbsent(queueUp), verdict(own, "below_activation"))
+	})
 }
 
 func (s *site) testKubeMQ(t *testing.T) {

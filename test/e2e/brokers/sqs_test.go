@@ -32,7 +32,7 @@ func (s *site) testSQSNames(t *testing.T) {
 		{"name": "QUEUE", "valueFrom": lab.Fields{"secretKeyRef": lab.Fields{"name": "broker", "key": "value"}}},
 	}}
 	lab.Must(t, s.Deploy(ctx, lab.Workload{
-		Namespace: namespace, Name: "secret", Triggers: []lab.Trigger{trigger}, Spec: lab.Fields{"maxReplicaCount": 0},
+		Namespace: namespace, Name: "secret", Triggers: []lab.Trigger{trigger}, Max: 1,
 		JobSpec: lab.Fields{"template": lab.Fields{"spec": lab.Fields{"containers": []lab.Fields{container}}}},
 	}))
 	for _, name := range []string{"bare", "secret"} {
