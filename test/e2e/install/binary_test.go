@@ -64,16 +64,22 @@ func TestAFreshCloneBuildsAProgramThatNeedsNoCheckout(t *testing.T) {
 	expectDemoAndCluster(t, program, "from-clone")
 }
 
-// expectDemoAndCluster runs the program in the lab's folder, far from any source.
-func expectDemoAndCluster(t *testing.T, program, namespace string) {
+func startDemo(t *testing.T, program string) lab.Exporter {
 	t.Helper()
-	ctx, addr := t.Context(), lab.FreeAddr()
-	demo := lab.Exporter{URL: "http://" + addr, Process: &lab.Process{
+	addr := lab.FreeAddr()
+	demo := lab.Exporter{Addr: addr, URL: "http://" + addr, Process: &lab.Process{
 		Name: "demo", Path: program, Args: []string{"demo", "--web.listen-address=" + addr},
 		Env: []string{"KUBECONFIG=" + os.DevNull}, Ready: lab.ReadyHTTP("http://" + addr + "/readyz"),
 	}}
-	lab.Must(t, cluster.Run(ctx, demo.Process))
-	defer demo.Stop()
+	lab.Must(t, cluster.Run(t.Context(), demo.Process))
+	t.Cleanup(demo.Stop)
+	return demo
+}
+
+// expectDemoAndCluster runs the program in the lab's folder, far from any source.
+func expectDemoAndCluster(t *testing.T, program, namespace string) {
+	t.Helper()
+	ctx, demo := t.Context(), startDemo(t, program)
 	lab.Eventually(t, patience, demo.Check(ctx, func(s lab.Samples) error {
 		return errors.Join(s.Expect(1, "keda_backlog_replay"), s.Workload("payments", "thumbnails").Expect(1, "keda_backlog_verdict", "reason", "slots_stuck"))
 	}))

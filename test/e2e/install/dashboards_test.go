@@ -14,6 +14,7 @@ import (
 
 	"keda-backlog-exporter/dashboards"
 	"keda-backlog-exporter/dashboards/dashboardtest"
+	"keda-backlog-exporter/test/cases"
 	"keda-backlog-exporter/test/lab"
 )
 
@@ -88,20 +89,65 @@ func serveScrape(t *testing.T, prometheus *lab.PrometheusServer, text string, la
 	lab.Must(t, prometheus.AddTarget(t.Context(), addr, labels))
 }
 
+const interval, span = time.Second, 8 * time.Second
+
+var oldestPrometheus = lab.Debian("prometheus=2.42.*")
+
+func startPrometheus(t *testing.T, path string) *lab.PrometheusServer {
+	t.Helper()
+	prometheus := got(cluster.StartPrometheus(t.Context(), lab.PrometheusOptions{Interval: interval, Path: path}))(t)
+	t.Cleanup(prometheus.Stop)
+	return prometheus
+}
+
+// awaitHistory waits until the targets have each been scraped for longer than the span.
+func awaitHistory(t *testing.T, prometheus *lab.PrometheusServer, targets int) {
+	t.Helper()
+	lab.Eventually(t, patience, func() error {
+		if ready := got(prometheus.Query(t.Context(), "count_over_time((up == 1)[1m:1s]) > 10"))(t); len(ready) != targets {
+			return fmt.Errorf("only these have been scraped for long enough: %v", ready)
+		}
+		return nil
+	})
+}
+
+func TestRunTimesComeFromNativeHistogramsToo(t *testing.T) {
+	t.Parallel()
+	prometheus := startPrometheus(t, got(oldestPrometheus.Path(t.Context(), "prometheus"))(t))
+	// This version then keeps the native histograms in place of the classic buckets.
+	prometheus.Args = append(prometheus.Args, "--enable-feature=native-histograms")
+	lab.Must(t, prometheus.Restart(t.Context()))
+	lab.Must(t, prometheus.AddTarget(t.Context(), startDemo(t, got(lab.ExporterBinary())(t)).Addr, map[string]string{"job": "demo"}))
+	awaitHistory(t, prometheus, 1)
+	if classic := got(prometheus.Query(t.Context(), "keda_backlog_job_duration_seconds_bucket"))(t); len(classic) > 0 {
+		t.Fatal("Prometheus keeps classic buckets, so this would prove nothing")
+	}
+
+	// This case's Jobs take two seconds.
+	c, board := cases.ByID("jobs-at-capacity"), dashboardtest.Load(t, dashboards.Options{})[dashboards.ScaledJobUID]
+	view := dashboardtest.Open(t, prometheus.API, board, time.Now(), span, 2*interval, "namespace", c.Namespace)
+	view.ExpectLatest("Run time", "mean", 1, 5)
+	view.ExpectLatest("Run time", "95th percentile, estimated", 1, 5)
+}
+
 func TestDashboardsOnAStoreWithReplicasAndClusters(t *testing.T) {
 	t.Parallel()
-	const interval, span = time.Second, 8 * time.Second
-	prometheus := got(cluster.StartPrometheus(t.Context(), lab.PrometheusOptions{Interval: interval}))(t)
-	defer prometheus.Stop()
+	for version, path := range map[string]string{"current": "", "oldest": got(oldestPrometheus.Path(t.Context(), "prometheus"))(t)} {
+		t.Run(version, func(t *testing.T) {
+			t.Parallel()
+			expectDashboards(t, startPrometheus(t, path))
+		})
+	}
+}
+
+func expectDashboards(t *testing.T, prometheus *lab.PrometheusServer) {
 	serveScrape(t, prometheus, eastWarm, map[string]string{"job": "many", "cluster": "east", "pod": "a"})
 	serveScrape(t, prometheus, eastCold, map[string]string{"job": "many", "cluster": "east", "pod": "b"})
 	serveScrape(t, prometheus, west, map[string]string{"job": "many", "cluster": "west"})
 	serveScrape(t, prometheus, west, map[string]string{"job": "unlabelled"})
 	serveScrape(t, prometheus, blind, map[string]string{"job": "blind"})
 	serveScrape(t, prometheus, "", map[string]string{"job": "stranger"})
-	lab.Eventually(t, patience, func() error {
-		return got(prometheus.Query(t.Context(), `label_replace(count(count_over_time(up[1m]) > 10), "__name__", "ready", "", "")`))(t).Expect(6, "ready")
-	})
+	awaitHistory(t, prometheus, 6)
 
 	boards, now := dashboardtest.Load(t, dashboards.Options{}), time.Now().Add(-interval)
 	open := func(uid string, chosen ...string) dashboardtest.View {
