@@ -63,7 +63,7 @@ func (c *commands) forVerdict() {
 	case assess.ScalerStopped:
 		c.add("Check that the operator runs", false, c.kedaNamespace, "get", "pods", "-l", operatorLabel)
 		c.add("See which pod leads", false, c.kedaNamespace, "get", "lease/operator.keda.sh")
-		c.operatorLog()
+		c.add("Read the end of its log", false, c.kedaNamespace, "logs", "-l", operatorLabel, "--prefix", "--tail=50")
 	case assess.JobsNotCreated:
 		c.events("Read what refused them")
 		c.read("Check the quotas", "describe", "resourcequota")

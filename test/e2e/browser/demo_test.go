@@ -38,7 +38,6 @@ func openDemo(t *testing.T) *tab {
 
 func TestFromTheFleetToACauseAndItsRunbook(t *testing.T) {
 	b := openDemo(t)
-	b.save("status-page", chromedp.CaptureScreenshot())
 	b.save("fleet", wholePage)
 	all := b.texts(".name")
 	if tones := evaluate[[]string](b, `[...document.querySelectorAll(".fleet tbody tr")].map(e => e.className)`); len(b.texts("#replay")) != 1 || tones[0] != "is-bad" || tones[len(tones)-1] == "is-bad" {
@@ -75,6 +74,20 @@ func TestFromTheFleetToACauseAndItsRunbook(t *testing.T) {
 	b.follow("#runbook")
 	if title := b.texts("h1")[0]; !strings.HasPrefix(title, "KedaBacklog") {
 		t.Errorf("the runbook is %q", title)
+	}
+}
+
+// With -screenshots, this takes docs/images/status-page.png.
+func TestASelectorMakesATeamsOwnPage(t *testing.T) {
+	b := openDemo(t)
+	b.open("?selector=team+in+(payments,data)")
+	b.save("status-page", chromedp.CaptureScreenshot())
+	if names := b.texts(".name"); !slices.Contains(names, "logs/reindex") || slices.Contains(names, "media/transcode") {
+		t.Errorf("the selector leaves %v", names)
+	}
+	b.follow(`.chip[title]`)
+	if names := b.texts(".name"); !slices.Contains(names, "media/transcode") {
+		t.Errorf("removing the selector leaves %v", names)
 	}
 }
 
