@@ -59,20 +59,25 @@ func serveFleetPage(w http.ResponseWriter, r *http.Request, fleet *assess.Fleet,
 	if err != nil {
 		return badRequest(err)
 	}
-	tally := report.Count(fleet.Workloads)
+	// The headline is about a team's own workloads, but a search or a chip does not change it.
+	scope := report.Query{Namespaces: query.Namespaces, Selector: query.Selector}.Apply(fleet)
+	tally := report.Count(scope.Workloads)
 	// Where a fault has been found already, it matters little that others cannot be ruled out.
-	unblamed := report.Count(report.Query{States: []report.State{report.Unknown, report.OK}}.Apply(fleet).Workloads)
+	unblamed := report.Count(report.Query{States: []report.State{report.Unknown, report.OK}}.Apply(scope).Workloads)
 	page := fleetPage{
 		frame:      newFrame(r, tally.Headline(), fleet, parameters),
-		Headline:   report.Cell{Text: tally.Headline(), Tone: report.Worst(fleet, nil).Tone()},
-		Incomplete: report.Incomplete(fleet, nil),
+		Headline:   report.Cell{Text: tally.Headline(), Tone: report.Worst(scope, query.Namespaces).Tone()},
+		Incomplete: report.Incomplete(fleet, query.Namespaces),
 		WarmUp:     unblamed.WarmUpNote(fleet.WindowSeconds),
 		Search:     query.Search,
 		Kept:       with(parameters, "page", "", "q", ""),
 	}
+	if tally.Total == 0 {
+		page.Headline.Tone = report.Quiet
+	}
 	page.addChips(fleet, query, with(parameters, "page", ""))
 	page.addRows(query.Apply(fleet), number, parameters)
-	page.Filtered = page.Matches < tally.Total
+	page.Filtered = page.Matches < len(fleet.Workloads)
 	render(w, http.StatusOK, "fleet.html", page)
 	return nil
 }

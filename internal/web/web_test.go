@@ -108,6 +108,15 @@ func TestTheFleetPageSaysWhatIsWrongAndWhatToDo(t *testing.T) {
 	open(t, handlerOf(fleet), "/").wantText(t, report.ReplayNote, "kubernetes: denied. Grant list on Jobs.", "workloads that cannot be seen")
 }
 
+func TestTheHeadlineFollowsTheScopeButNotASearch(t *testing.T) {
+	for target, want := range map[string]string{
+		"/?selector=team%3Dshop": "No fault in 1 workload", "/?namespace=shop": "1 of 2 workloads cannot be judged",
+		"/?namespace=bank": "No workloads found", "/?q=orders&state=ok": "1 of 3 workloads needs attention",
+	} {
+		open(t, handlerOf(sample()), target).wantText(t, want)
+	}
+}
+
 func TestTheWorkloadPageExplains(t *testing.T) {
 	page := open(t, handlerOf(sample()), "/workloads/payments/ScaledJob/thumbnails")
 	page.wantText(t, "Do not raise the maximum", "thumbnails-a-p", "FailedCreate", "20 wanted - 20 running", "no_deadline", "kubectl -n payments describe pod/thumbnails-a-p")
