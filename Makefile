@@ -1,5 +1,6 @@
 BINARY := bin/keda-backlog-exporter
 VERSION ?= dev
+BENCH ?= .
 export VERSION
 export CGO_ENABLED := 0
 
@@ -47,7 +48,7 @@ record: build
 	RECORD=internal/replay/recordings/fleet.jsonl.gz go test -tags e2e -count=1 ./test/e2e/fleet
 
 bench: build
-	go run ./test/bench
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/bench
 
 image:
 	GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/image
