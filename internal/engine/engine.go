@@ -4,9 +4,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keda-backlog-exporter/internal/assess"
 	"keda-backlog-exporter/internal/replay"
@@ -40,6 +43,8 @@ func (o *Options) check() error {
 		return errors.New("--window must be between 8 and 2000 times --poll-interval")
 	case o.StartGrace <= 0:
 		return errors.New("--start-grace must be positive")
+	case o.KEDANamespace != "" && len(validation.IsDNS1123Label(o.KEDANamespace)) > 0:
+		return fmt.Errorf("--keda.namespace %q is not a namespace's name", o.KEDANamespace)
 	}
 	return o.Check()
 }

@@ -70,9 +70,10 @@ func Look(ctx context.Context, options Options, observe time.Duration, progress 
 		return nil, err
 	}
 	// An empty table would read as a cluster with nothing wrong.
-	if at := slices.IndexFunc(fleet.Sources, func(s assess.Source) bool { return s.Source == workload.SourceKubernetes }); at >= 0 {
-		if source := fleet.Sources[at]; source.Status != workload.StatusOK && source.LastSuccess.IsZero() {
-			return nil, errors.New(cmp.Or(source.Advice, "The Kubernetes API server has not answered yet."))
+	for _, source := range fleet.Sources {
+		platform := source.Source == workload.SourceKubernetes || e.cluster == nil && len(fleet.Workloads) == 0
+		if platform && source.Status != workload.StatusOK && source.LastSuccess.IsZero() {
+			return nil, errors.New(cmp.Or(source.Advice, "There is no answer yet from "+source.Source+"."))
 		}
 	}
 	return fleet, nil

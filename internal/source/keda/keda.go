@@ -159,6 +159,8 @@ func health(status workload.Reason) workload.Health {
 func (s *Source) notFound(err error) workload.Health {
 	result := health(poll.StatusOf(err))
 	switch {
+	case err != nil && result.Status != workload.StatusDenied:
+		result.Advice = "The KEDA operator cannot be looked for until the Kubernetes API server answers."
 	case err != nil:
 		result.Advice = fmt.Sprintf("Pods cannot be listed in namespace %s, where the KEDA operator is looked for. Allow that, or give --keda.metrics-url.", s.operators.Namespace)
 	case s.operators.Disabled:

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -58,50 +59,86 @@ var wanted = func() map[string]bool {
 
 var kinds = map[string]workload.Kind{"scaledjob": workload.ScaledJob, "scaledobject": workload.ScaledObject}
 
+const (
+	// maxLineBytes is far above a series with the longest names that a broker allows.
+	// Tenants write some labels, so a longer line is passed over and fails no page.
+	maxLineBytes = 16 << 10
+	// batchBytes of the page are parsed at a time, which keeps memory flat.
+	batchBytes = 256 << 10
+	// maxMetrics bounds one workload's series; a trigger can have several.
+	maxMetrics = 4 * manifest.MaxTriggers
+)
+
+// page is what has been read of an operator's /metrics.
+type page struct {
+	scalers map[workload.Key]*workload.Scaler
+	version string
+	// names holds those of KEDA's metrics that have been seen.
+	names map[string]bool
+}
+
 // parse reads an operator's /metrics.
 func parse(body io.Reader) (*workload.Scrape, error) {
-	// Most of the page is controller-runtime's, and is not worth parsing.
-	var kept bytes.Buffer
-	exposition := false
-	lines := bufio.NewScanner(body)
-	for lines.Scan() {
-		line := lines.Bytes()
-		exposition = exposition || bytes.HasPrefix(line, []byte("# TYPE "))
+	p := page{scalers: map[workload.Key]*workload.Scaler{}, names: map[string]bool{}}
+	var batch bytes.Buffer
+	lines, overlong := bufio.NewReaderSize(body, maxLineBytes), false
+	for done := false; !done; {
+		line, err := lines.ReadSlice('\n')
+		tail := overlong
+		overlong, done = errors.Is(err, bufio.ErrBufferFull), errors.Is(err, io.EOF)
+		switch {
+		case overlong, tail && err == nil:
+			continue
+		case poll.StatusOf(err) == workload.StatusTimeout:
+			return nil, err
+		// A last line with no end may have lost digits.
+		case err != nil && (!done || len(line) > 0):
+			return nil, poll.Fail(workload.StatusMalformed)
+		}
+		// Most of the page is controller-runtime's, and is not worth parsing.
 		if end := bytes.IndexAny(line, "{ "); end > 0 && wanted[string(line[:end])] {
-			kept.Write(line)
-			kept.WriteByte('\n')
+			batch.Write(line)
+		}
+		if (done || batch.Len() >= batchBytes) && p.add(&batch) != nil {
+			return nil, poll.Fail(workload.StatusMalformed)
 		}
 	}
-	if status := poll.StatusOf(lines.Err()); status == workload.StatusTimeout {
-		return nil, poll.Fail(status)
-	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	parsed, err := parser.TextToMetricFamilies(&kept)
-	switch {
-	case err != nil, lines.Err() != nil, len(parsed) == 0 && !exposition:
+	// Every operator, a standby too, has at least its build's series.
+	if len(p.names) == 0 {
 		return nil, poll.Fail(workload.StatusMalformed)
-	case len(parsed) == 0:
-		return nil, poll.Fail(workload.StatusDisabled)
 	}
 
-	scrape, scalers := &workload.Scrape{}, map[workload.Key]*workload.Scaler{}
-	for _, series := range parsed[buildInfo].GetMetric() {
-		scrape.Version = label(series, "version")
-	}
-	for _, f := range families {
-		if at := slices.IndexFunc(f.names, func(name string) bool { return parsed[name] != nil }); at >= 0 {
-			for _, series := range parsed[f.names[at]].GetMetric() {
-				f.store(series, scalers)
-			}
-		}
-	}
-	for _, scaler := range scalers {
+	scrape := &workload.Scrape{Version: p.version}
+	for _, scaler := range p.scalers {
 		slices.SortFunc(scaler.Triggers, func(a, b workload.ScalerMetric) int {
 			return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.Metric, b.Metric))
 		})
 		scrape.Workloads = append(scrape.Workloads, *scaler)
 	}
 	return scrape, nil
+}
+
+func (p *page) add(batch io.Reader) error {
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	parsed, err := parser.TextToMetricFamilies(batch)
+	if err != nil {
+		return err
+	}
+	for name := range parsed {
+		p.names[name] = true
+	}
+	for _, series := range parsed[buildInfo].GetMetric() {
+		p.version = label(series, "version")
+	}
+	for _, f := range families {
+		// A newer name that comes in a later batch overwrites the older one's values.
+		if at := slices.IndexFunc(f.names, func(name string) bool { return p.names[name] }); at >= 0 {
+			for _, series := range parsed[f.names[at]].GetMetric() {
+				f.store(series, p.scalers)
+			}
+		}
+	}
+	return nil
 }
 
 func (f *family) store(series *dto.Metric, scalers map[workload.Key]*workload.Scaler) {
@@ -134,7 +171,7 @@ func (f *family) store(series *dto.Metric, scalers map[workload.Key]*workload.Sc
 	index, err := strconv.Atoi(label(series, "triggerIndex"))
 	metric := label(series, "metric")
 	at := slices.IndexFunc(scaler.Triggers, func(m workload.ScalerMetric) bool { return m.Index == index && m.Metric == metric })
-	if err != nil || at < 0 && len(scaler.Triggers) >= 4*manifest.MaxTriggers {
+	if err != nil || index < 0 || at < 0 && len(scaler.Triggers) >= maxMetrics {
 		return
 	}
 	if at < 0 {

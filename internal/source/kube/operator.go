@@ -1,14 +1,17 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"keda-backlog-exporter/internal/source/keda"
@@ -25,7 +28,10 @@ func (c *Cluster) OperatorFinder(namespace string) keda.Finder {
 		found := keda.Operators{Namespace: namespace}
 		if namespace == "" {
 			if located == "" {
-				located = c.externalMetricsNamespace(ctx)
+				var err error
+				if located, err = c.externalMetricsNamespace(ctx); err != nil {
+					return found, poll.Fail(statusOf(err))
+				}
 			}
 			found.Namespace = located
 		}
@@ -50,13 +56,19 @@ func (c *Cluster) OperatorFinder(namespace string) keda.Finder {
 	}
 }
 
-func (c *Cluster) externalMetricsNamespace(ctx context.Context) string {
-	service, _ := document(ctx, c.request(apiServices, "").Name("v1beta1.external.metrics.k8s.io"))
-	if namespace := service.At("spec", "service", "namespace").Text(); namespace != "" {
-		return namespace
+// externalMetricsNamespace does not guess during an outage: "keda" may be a tenant's where KEDA is elsewhere.
+func (c *Cluster) externalMetricsNamespace(ctx context.Context) (string, error) {
+	service, err := document(ctx, c.request(apiServices, "").Name("v1beta1.external.metrics.k8s.io"))
+	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
+		return "", err
 	}
-	return "keda"
+	return cmp.Or(service.At("spec", "service", "namespace").Text(), "keda"), nil
 }
+
+var (
+	metricsOffFlag  = regexp.MustCompile(`(?i)--(enable-prometheus-metrics=(false|f|0)|metrics-bind-address[= ]0)( |$)`)
+	metricsPortFlag = regexp.MustCompile(`--metrics-bind-address[= ]\S*:(\d+)( |$)`)
+)
 
 func metricsPort(pod *corev1.Pod) (port string, serving bool) {
 	port = "8080"
@@ -64,7 +76,8 @@ func metricsPort(pod *corev1.Pod) (port string, serving bool) {
 		if len(pod.Spec.Containers) > 1 && !strings.Contains(container.Name, "operator") {
 			continue
 		}
-		if slices.Contains(container.Args, "--enable-prometheus-metrics=false") {
+		command := strings.Join(slices.Concat(container.Command, container.Args), " ")
+		if metricsOffFlag.MatchString(command) {
 			return "", false
 		}
 		for _, declared := range container.Ports {
@@ -72,12 +85,8 @@ func metricsPort(pod *corev1.Pod) (port string, serving bool) {
 				port = strconv.Itoa(int(declared.ContainerPort))
 			}
 		}
-		for _, arg := range container.Args {
-			if address, found := strings.CutPrefix(arg, "--metrics-bind-address="); found {
-				if _, bound, err := net.SplitHostPort(address); err == nil {
-					port = bound
-				}
-			}
+		if bound := metricsPortFlag.FindStringSubmatch(command); bound != nil {
+			port = bound[1]
 		}
 	}
 	return port, true

@@ -11,14 +11,21 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keda-backlog-exporter/internal/manifest"
 	"keda-backlog-exporter/internal/workload"
 )
 
-// envPolls is after how many polls an environment is looked up again. ConfigMaps
-// are fetched by name rather than watched, which would mean receiving all of them.
-const envPolls = 8
+const (
+	// envPolls is after how many polls an environment is looked up again. ConfigMaps
+	// are fetched by name rather than watched, which would mean receiving all of them.
+	envPolls = 8
+	// maxConfigMaps bounds the requests that one workload can cause in a pass.
+	maxConfigMaps = 32
+	// maxCachedBytes bounds the ConfigMaps that are held during a pass.
+	maxCachedBytes = 4 << 20
+)
 
 // references looks up what triggers point at: environment variables and authentications.
 type references struct {
@@ -33,7 +40,7 @@ type references struct {
 type referrer struct {
 	*scaled
 	// These belong to the loop.
-	resolved time.Time
+	due      time.Time
 	values   map[int]map[string]string
 	reported *workload.References
 }
@@ -80,14 +87,15 @@ func (r *references) pass(ctx context.Context) (done bool) {
 	r.mu.Unlock()
 
 	done = true
-	fetched := &passCache{cluster: r.cluster, kinds: kindResolver{}, data: map[types.NamespacedName]map[string]string{}}
+	fetched := &passCache{cluster: r.cluster, kinds: kindResolver{}, configMaps: map[types.NamespacedName]configMapData{}}
 	for key, w := range workloads {
-		if time.Since(w.resolved) > envPolls*r.timing.Interval {
+		if time.Now().After(w.due) {
 			// An outage must not make a known queue unknown, so a failed lookup keeps the last result.
+			polls := time.Duration(1)
 			if values, ok := r.resolveEnv(ctx, w.scaled, fetched); ok {
-				w.values = values
+				w.values, polls = values, envPolls
 			}
-			w.resolved = time.Now()
+			w.due = time.Now().Add(polls * r.timing.Interval)
 		}
 		found := &workload.References{Key: key, Env: w.values}
 		for i, trigger := range w.Spec.Triggers {
@@ -115,53 +123,69 @@ func (r *references) resolveEnv(ctx context.Context, w *scaled, fetched *passCac
 	ctx, cancel := context.WithTimeout(ctx, r.timing.Timeout)
 	defer cancel()
 	if env == nil {
-		key := targetOf(w.Workload)
-		resource, err := fetched.kinds.resolve(ctx, r.cluster, key)
+		target, err := fetched.kinds.read(ctx, r.cluster, targetOf(w.Workload))
 		if err != nil {
-			return nil, false
-		}
-		target, err := document(ctx, r.cluster.request(resource, key.namespace).Name(key.Name))
-		if err != nil {
-			return nil, false
+			// A missing target is asked for again soon, since it is often applied a moment later.
+			return nil, apierrors.IsForbidden(err)
 		}
 		env = envOf(target.At("spec", "template"), w.Spec.Object.EnvContainer)
 	}
 
-	fetched.failed = false
-	values = map[int]map[string]string{}
+	ok, values = true, map[int]map[string]string{}
+	budget := maxConfigMaps
+	read := func(name string) (map[string]string, bool) {
+		key := types.NamespacedName{Namespace: w.Namespace, Name: name}
+		found, cached := fetched.configMaps[key]
+		if !cached && budget > 0 {
+			var err error
+			budget--
+			found, err = fetched.fetch(ctx, key)
+			ok = ok && err == nil
+		}
+		return found.data, found.readable
+	}
 	for _, request := range wanted {
-		value, known := env.value(request.variable, func(name string) map[string]string { return fetched.configMap(ctx, w.Namespace, name) })
-		if known {
+		if value, known := env.value(request.variable, read); known {
 			if values[request.trigger] == nil {
 				values[request.trigger] = map[string]string{}
 			}
 			values[request.trigger][request.key] = manifest.WithoutCredentials(request.key, value)
 		}
 	}
-	return values, !fetched.failed
+	return values, ok
 }
 
 // passCache fetches each ConfigMap and API group once in a pass.
 type passCache struct {
-	cluster *Cluster
-	data    map[types.NamespacedName]map[string]string
-	kinds   kindResolver
-	failed  bool
+	cluster    *Cluster
+	kinds      kindResolver
+	configMaps map[types.NamespacedName]configMapData
+	bytes      int
 }
 
-func (c *passCache) configMap(ctx context.Context, namespace, name string) map[string]string {
-	key := types.NamespacedName{Namespace: namespace, Name: name}
-	if data, fetched := c.data[key]; fetched || name == "" {
-		return data
-	}
+type configMapData struct {
+	data     map[string]string
+	readable bool
+}
+
+// fetch fails only where asking again may give another answer.
+func (c *passCache) fetch(ctx context.Context, key types.NamespacedName) (found configMapData, err error) {
 	var configMap corev1.ConfigMap
-	err := c.cluster.request(configMaps, namespace).Name(name).Do(ctx).Into(&configMap)
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
-		c.failed = true
-		return nil
+	if len(validation.IsDNS1123Subdomain(key.Name)) > 0 {
+		return found, nil
 	}
-	c.data[key] = configMap.Data
-	return configMap.Data
+	switch err := c.cluster.request(configMaps, key.Namespace).Name(key.Name).Do(ctx).Into(&configMap); {
+	case err == nil, apierrors.IsNotFound(err):
+		found = configMapData{configMap.Data, true}
+	case !apierrors.IsForbidden(err):
+		return found, err
+	}
+	if c.bytes += configMap.Size(); c.bytes > maxCachedBytes {
+		clear(c.configMaps)
+		c.bytes = configMap.Size()
+	}
+	c.configMaps[key] = found
+	return found, nil
 }
 
 // authIndex knows the names of the authentications, and nothing else of them.

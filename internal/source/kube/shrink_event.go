@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"keda-backlog-exporter/internal/manifest"
 	"keda-backlog-exporter/internal/workload"
@@ -15,8 +17,9 @@ var eventKinds = []string{"ScaledJob", "ScaledObject", "Job", "HorizontalPodAuto
 
 // eventCauses turns a message, which can quote a connection string, into a code. The first match wins.
 var eventCauses = []struct{ cause, phrase string }{
-	{"quota", "quota"},
-	{"admission", "admission"}, {"admission", "violates podsecurity"}, {"admission", "usage per container"},
+	{"quota", "exceeded quota"}, {"quota", "failed quota"}, {"quota", "insufficient quota"}, {"quota", "status unknown for quota"},
+	{"admission", "admission webhook"}, {"admission", "calling webhook"}, {"admission", "validatingadmissionpolicy"},
+	{"admission", "violates podsecurity"}, {"admission", "usage per container"},
 	{"name_too_long", "no more than 63"},
 	{"missing_service_account", "error looking up service account"},
 	{"bad_metadata", "error parsing"},
@@ -29,7 +32,7 @@ var eventCauses = []struct{ cause, phrase string }{
 
 func shrinkEvent(event *corev1.Event) *workload.Event {
 	about := event.InvolvedObject
-	if !slices.Contains(eventKinds, about.Kind) {
+	if !slices.Contains(eventKinds, about.Kind) || len(validation.IsDNS1123Subdomain(about.Name)) > 0 {
 		return nil
 	}
 	times := []time.Time{event.LastTimestamp.Time, event.EventTime.Time}
@@ -37,20 +40,36 @@ func shrinkEvent(event *corev1.Event) *workload.Event {
 		times = append(times, event.Series.LastObservedTime.Time)
 	}
 	record := &workload.Event{
-		Namespace: event.Namespace, Kind: about.Kind, Name: about.Name[:min(len(about.Name), 253)],
+		Namespace: event.Namespace, Kind: about.Kind, Name: about.Name,
 		Reason: manifest.Code(event.Reason), Last: slices.MaxFunc(times, time.Time.Compare),
 	}
 	// A ReplicaSet is named after its Deployment and a hash.
 	if at := strings.LastIndex(record.Name, "-"); about.Kind == "ReplicaSet" && at > 0 {
 		record.Kind, record.Name = "Deployment", record.Name[:at]
 	}
-	// The object's own name is in most messages, and must not be taken for a cause.
-	message := strings.ToLower(strings.ReplaceAll(event.Message, record.Name, ""))
+	record.Cause = causeOf(event.Message, record.Name, record.Namespace)
+	return record
+}
+
+// messageWord is a word, a name or a URL's path.
+var messageWord = regexp.MustCompile(`[a-z0-9][a-z0-9/-]*`)
+
+// maxMessageBytes is four times what Kubernetes's own events API allows.
+const maxMessageBytes = 4 << 10
+
+func causeOf(message string, names ...string) string {
+	message = strings.ToLower(message[:min(len(message), maxMessageBytes)])
+	// A name such as timeout-reports is no cause. Only a phrase of one word can be mistaken for one.
+	nameless := messageWord.ReplaceAllStringFunc(message, func(word string) string {
+		if slices.Contains(names, word) || strings.ContainsAny(word, "/-") {
+			return " "
+		}
+		return word
+	})
 	for _, known := range eventCauses {
-		if strings.Contains(message, known.phrase) {
-			record.Cause = known.cause
-			break
+		if strings.Contains(nameless, known.phrase) || strings.Contains(known.phrase, " ") && strings.Contains(message, known.phrase) {
+			return known.cause
 		}
 	}
-	return record
+	return ""
 }

@@ -56,6 +56,8 @@ type Source struct {
 	// clusterAuths is shared by all namespaces.
 	clusterAuths *authIndex
 	running      sync.WaitGroup
+	// shown is set once some namespace has been reported as readable.
+	shown bool
 }
 
 // NewSource returns a source that does nothing until it is run.
@@ -121,8 +123,9 @@ func (s *Source) health(ctx context.Context) workload.Health {
 			}
 		}
 	}
-	if len(blind) < len(healths) && health.Status != workload.StatusStarting {
-		health.Status, health.Blind = workload.StatusOK, blind
+	// A namespace that becomes readable later must not hide the others while it starts.
+	if len(blind) < len(healths) && (s.shown || health.Status != workload.StatusStarting) {
+		s.shown, health.Status, health.Blind = true, workload.StatusOK, blind
 	}
 	health.Source = workload.SourceKubernetes
 	return health
@@ -144,7 +147,10 @@ func (c *Cluster) Probe(ctx context.Context, namespace string, timeout time.Dura
 		return poll.StatusOf(err)
 	}
 	defer response.Body.Close()
-	c.Clock.observe(response.Header.Get("Date"), time.Since(began))
+	// An error page may be a load balancer's, with a clock of its own.
+	if response.StatusCode < http.StatusInternalServerError {
+		c.Clock.observe(response.Header.Get("Date"), time.Since(began))
+	}
 	if response.StatusCode != http.StatusOK {
 		return poll.StatusOf(poll.FailHTTP(response.StatusCode))
 	}
@@ -164,6 +170,10 @@ func advise(status workload.Reason, q query) workload.Health {
 		health.Advice = "KEDA's CRDs are not installed in this cluster. Install KEDA; its workloads are picked up when they appear."
 	case status == workload.StatusDenied:
 		health.Advice = fmt.Sprintf("The API server refuses to list and watch %s %s. Check the credentials and their RBAC role, or narrow the scope with --namespace.", q.resource.Resource, where)
+	case status == workload.StatusStale:
+		health.Advice = fmt.Sprintf("The watch of %s %s has ended, and the Kubernetes API server is slow to list them again.", q.resource.Resource, where)
+	case status == workload.StatusThrottled:
+		health.Advice = "The Kubernetes API server is throttling the exporter. Check its load and its priority and fairness rules."
 	case status == workload.StatusTimeout:
 		health.Advice = "The Kubernetes API server does not answer in time."
 	case status == workload.StatusUnreachable:

@@ -27,9 +27,9 @@ type targets struct {
 	once      sync.Once
 	builtIn   map[string]runningFeed
 	pods      *feed[workload.Pod]
-	// podsStarted is false until the first selectors are known.
-	podsStarted bool
-	custom      *customTargets
+	// podState is nil until the first selectors are known.
+	podState func() feedState
+	custom   *customTargets
 
 	mu        sync.Mutex
 	objects   map[workload.Key]*scaledObject
@@ -45,9 +45,10 @@ type scaledObject struct {
 	target  targetKey
 	// These belong to the loop.
 	selector string
-	// since is when pods began to be kept for the selector, and filled when they were last fetched.
-	since, filled time.Time
-	reported      *workload.Target
+	// since is when pods began to be kept for the selector. A list that began
+	// earlier lacks some, and filledIn is the one for which they were then fetched.
+	since, filledIn time.Time
+	reported        *workload.Target
 }
 
 type selection struct {
@@ -140,14 +141,13 @@ func (t *targets) pass(ctx context.Context) (done bool) {
 		}
 	}
 	objects, found, reselected := t.assign(states)
-	if !t.podsStarted {
-		t.podsStarted = true
-		launch(ctx, t.Source, t.pods, t.timing.Interval)
+	if t.podState == nil {
+		t.podState = launch(ctx, t.Source, t.pods, t.timing.Interval).current
 	}
 	if len(reselected) > 0 {
 		t.pods.drop(func(pod *workload.Pod) bool { return reselected[pod.Owner] })
 	}
-	listed := t.pods.current()
+	listed := t.podState()
 	if listed.status == workload.StatusStarting {
 		return false
 	}
@@ -190,7 +190,9 @@ func (t *targets) assign(states map[string]workload.Reason) (objects map[workloa
 		return 2*objects[a].created.Compare(objects[b].created) + a.Compare(b)
 	}) {
 		object, result := objects[key], lookup{}
-		if _, taken := owners[object.target]; !taken {
+		if _, taken := owners[object.target]; taken {
+			object.selector = ""
+		} else {
 			owners[object.target] = key
 			if !t.isBuiltIn(object.target) {
 				custom, result = append(custom, object.target), t.custom.lookup(object.target)
@@ -200,7 +202,7 @@ func (t *targets) assign(states map[string]workload.Reason) (objects map[workloa
 		}
 		if result.scalable != nil && result.selector != object.selector {
 			reselected[key] = object.selector != ""
-			object.selector, object.since = result.selector, time.Now()
+			object.selector, object.since, object.filledIn = result.selector, time.Now(), time.Time{}
 		}
 		if object.selector != "" && !t.isBuiltIn(object.target) {
 			if selector, err := labels.Parse(object.selector); err == nil {
@@ -222,7 +224,7 @@ func (t *targets) assign(states map[string]workload.Reason) (objects map[workloa
 
 // covered reports whether all of the object's pods have been kept.
 func (o *scaledObject) covered(listed time.Time) bool {
-	return o.selector != "" && (listed.After(o.since) || o.filled.After(o.since) && o.filled.After(listed))
+	return o.selector != "" && (listed.After(o.since) || o.filledIn.Equal(listed))
 }
 
 func (t *targets) backfill(ctx context.Context, objects map[workload.Key]*scaledObject, listed time.Time) {
@@ -235,9 +237,9 @@ func (t *targets) backfill(ctx context.Context, objects map[workload.Key]*scaled
 	fill := func(namespace, selector string, objects ...*scaledObject) {
 		ctx, cancel := context.WithTimeout(ctx, 10*t.timing.Timeout)
 		defer cancel()
-		if began := time.Now(); t.pods.backfill(ctx, namespace, selector) {
+		if t.pods.backfill(ctx, namespace, selector) {
 			for _, object := range objects {
-				object.filled = began
+				object.filledIn = listed
 			}
 		}
 	}

@@ -31,6 +31,7 @@ type watcher struct {
 
 type runningFeed struct {
 	query
+	// current is for one goroutine only.
 	current func() feedState
 }
 
@@ -53,7 +54,26 @@ func newFeed[O runtime.Object, R any](s *Source, q query, shrink func(O) *R, emi
 // launch runs a feed, which after a failure tries again within retry.
 func launch[R any](ctx context.Context, s *Source, f *feed[R], retry time.Duration) runningFeed {
 	s.running.Go(func() { f.run(ctx, retry) })
-	return runningFeed{f.query, f.current}
+	var behindSince, lastList time.Time
+	return runningFeed{f.query, func() feedState {
+		state := f.current()
+		// Nothing is watched during a relist, so one that drags on leaves the records stale.
+		switch {
+		case state.status != workload.StatusOK || !f.relisting():
+			behindSince = time.Time{}
+		case behindSince.IsZero() || !state.listed.Equal(lastList):
+			behindSince, lastList = time.Now(), state.listed
+		case time.Since(behindSince) > s.timing.Timeout:
+			state.status = workload.StatusStale
+		}
+		return state
+	}}
+}
+
+func (f *feed[R]) relisting() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.listBegan.After(f.state.listed)
 }
 
 // scaled is a ScaledJob or ScaledObject, with what its triggers' environment is found from.
