@@ -59,7 +59,7 @@ func (b *broker) queueQuery() url.Values {
 	seconds := strconv.Itoa(int(b.rateSpan.Seconds()))
 	return url.Values{
 		"columns": {"name,vhost,type,state,messages_ready,messages_unacknowledged,message_stats,head_message_timestamp," +
-			"arguments,effective_policy_definition,delivery_limit"},
+			"arguments,policy,effective_policy_definition,delivery_limit"},
 		"msg_rates_age": {seconds}, "msg_rates_incr": {"5"},
 		// Without this, a broker whose statistics are turned off gives no counts.
 		"enable_queue_totals": {"true"},
@@ -91,12 +91,13 @@ func parseQueue(b *broker, reply manifest.Field, now time.Time) *queue {
 	}
 	q := &queue{
 		at:                 object{b, reply.At("vhost").Text(), reply.At("name").Text()},
-		settled:            policy.Value != nil,
 		deadLetterExchange: text(setting("dead-letter-exchange")), deadLetterKey: text(setting("dead-letter-routing-key")),
 	}
 	q.reading = workload.Queue{Path: q.at.path(), Status: workload.StatusNoData}
 
 	waiting, inFlight := amount(reply.At("messages_ready")), amount(reply.At("messages_unacknowledged"))
+	// With statistics turned off, the broker names a queue's policy but does not show it.
+	q.settled = len(policy.Map()) > 0 || waiting.Known && reply.At("policy").Text() == ""
 	state := reply.At("state").Text()
 	// A stream's count is its whole log, read or not.
 	if !waiting.Known || !inFlight.Known || reply.At("type").Text() == "stream" || state == "down" || state == "crashed" || state == "stopped" || state == "minority" {

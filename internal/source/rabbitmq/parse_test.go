@@ -30,9 +30,12 @@ func TestCountsThatAreAbsentOrMeanSomethingElseAreUnknown(t *testing.T) {
 }
 
 func TestAPolicyThatIsNotShownIsNotTakenForNone(t *testing.T) {
-	for policy, want := range map[string]bool{"null": false, "[]": true, "{}": true} {
-		if parse(`{"effective_policy_definition":`+policy+`}`).settled != want {
-			t.Errorf("%s: want settled to be %v", policy, want)
+	for fields, want := range map[string]bool{
+		``: false, counts: true, counts + `,"policy":null,"effective_policy_definition":[]`: true,
+		counts + `,"policy":"p"`: false, counts + `,"policy":"p","effective_policy_definition":{"max-length":1}`: true,
+	} {
+		if parse(`{`+fields+`}`).settled != want {
+			t.Errorf("%s: want settled to be %v", fields, want)
 		}
 	}
 }

@@ -36,7 +36,7 @@ const (
 	noteGuessed      = "The trigger's host cannot be seen, so the queue was matched by name." + remedy
 	noteAmbiguous    = "The trigger's host cannot be seen, and several vhosts or brokers have a queue of this name." + remedy
 	noteTooMany      = "The pattern matches more than 100 queues, which is the most that are read."
-	noteNoCounts     = "RabbitMQ gives no counts for a queue: it is new, down or a stream, or the broker's statistics are turned off."
+	noteNoCounts     = "RabbitMQ gives no counts for a queue: it is new, down or a stream."
 	noteDenied       = "RabbitMQ refused the exporter. Its user needs the monitoring tag, and in each vhost the empty permissions ^$ ^$ ^$."
 )
 

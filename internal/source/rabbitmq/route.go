@@ -25,7 +25,7 @@ func addDeadLetters(ctx context.Context, v *poll.Visit, source *queue) {
 	switch {
 	case route.uncertain:
 		routing = ""
-		if source.deadLetterExchange.Known {
+		if source.reading.Status == workload.StatusOK && v.Request.DeadLetterQueue == "" {
 			v.Note(noteUncertain)
 		}
 	case source.deadLetterExchange.Known && len(route.queues) == 0:
