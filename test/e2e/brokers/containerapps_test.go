@@ -7,7 +7,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -82,6 +85,13 @@ func (s *site) testContainerApps(t *testing.T) {
 	})
 	for name, reason := range map[string]string{"never-starts": "jobs_not_created", "always-fails": "jobs_failing", "few-fail": "poison_messages"} {
 		expect(t, exporter, "media", name, func(own lab.Samples) error { return verdict(own, reason) })
+	}
+	// The command line needs no cluster either.
+	explain := exec.CommandContext(ctx, exporter.Path, "explain", "always-fails", "--namespace=media", "--poll-interval=1s", exporter.Args[0])
+	explain.Env = append(s.Env(), append(exporter.Env, "KUBECONFIG="+os.DevNull)...)
+	text, err := explain.CombinedOutput()
+	if !strings.Contains(string(text), "jobs_failing") || strings.Contains(string(text), "kubectl") {
+		t.Errorf("explain ended with %v, and said:\n%s", err, text)
 	}
 	stop()
 	azure.Wait()
