@@ -19,8 +19,12 @@ import (
 func init() {
 	beforeLab = append(beforeLab, func(dir string, options *lab.Options) error {
 		rules := example.Options()
-		// The default waits of these would outlast the run.
-		rules.For = map[string]time.Duration{alerts.PausedWithBacklog: 10 * time.Minute, alerts.StallPersists: 10 * time.Minute}
+		rules.For = map[string]time.Duration{
+			// The default waits of these would outlast the run.
+			alerts.PausedWithBacklog: 10 * time.Minute, alerts.StallPersists: 10 * time.Minute,
+			// Prometheus is up well before the exporter.
+			alerts.ExporterDown: 30 * time.Minute,
+		}
 		return example.Install(dir, rules, options)
 	})
 }
