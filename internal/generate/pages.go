@@ -101,7 +101,8 @@ func alertTable(runbookDir string) string {
 
 // meaning opens a runbook in the words of the alert and of its verdicts.
 func meaning(alert *alerts.Alert) string {
-	text := fmt.Sprintf("%s Severity: **%s**, once for each %s.\n", alert.Summary, alert.Severity, alert.Scope)
+	text := fmt.Sprintf("%s Severity: **%s**, once for each %s.\nSet the commands' [variables](README.md#running-the-commands) from the alert.\n",
+		alert.Summary, alert.Severity, alert.Scope)
 	if len(alert.Verdicts) == 0 {
 		return text
 	}
