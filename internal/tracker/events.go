@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxEventSubjects bounds the log whatever else in the cluster emits warnings.
-	maxEventSubjects = 20_000
+	// maxEventSubjects is for each namespace, so that no tenant crowds out another.
+	maxEventSubjects = 2000
 	maxEventsEach    = 8
 	// Kubernetes cuts a generated name's prefix to leave room for five random characters.
 	generatedSuffix, generatedPrefix = 5, 58
@@ -18,13 +18,20 @@ const (
 
 // subject is what Events are filed under. All of a ScaledJob's Jobs are one
 // subject, so the log does not grow with their number.
-type subject struct{ namespace, kind, name string }
+type subject struct{ kind, name string }
 
-// eventLog keeps the latest Event for each subject and reason.
-type eventLog map[subject][]workload.Event
+// eventLog keeps the latest Event for each namespace, subject and reason.
+type eventLog map[string]map[subject][]workload.Event
 
-func (log eventLog) add(event workload.Event) {
-	key := subject{event.Namespace, event.Kind, event.Name}
+func (all eventLog) add(event workload.Event, now time.Time) {
+	// A tenant can write an Event with any time.
+	if event.Last.After(now) {
+		event.Last = now
+	}
+	if all[event.Namespace] == nil {
+		all[event.Namespace] = map[subject][]workload.Event{}
+	}
+	log, key := all[event.Namespace], subject{event.Kind, event.Name}
 	if event.Kind == "Job" {
 		key.name = event.Name[:max(len(event.Name)-generatedSuffix, 0)]
 	}
@@ -39,25 +46,30 @@ func (log eventLog) add(event workload.Event) {
 }
 
 // about gathers the Events of a workload, its Jobs, its target and its HPA.
-func (log eventLog) about(state *assess.State) []workload.Event {
-	w := state.Workload
-	events := slices.Clone(log[subject{w.Namespace, string(w.Kind), w.Name}])
+func (all eventLog) about(state *assess.State) []workload.Event {
+	w, log := state.Workload, all[state.Workload.Namespace]
+	events := slices.Clone(log[subject{string(w.Kind), w.Name}])
 	if w.Kind == workload.ScaledJob {
 		prefix := w.Name + "-"
-		events = append(events, log[subject{w.Namespace, "Job", prefix[:min(len(prefix), generatedPrefix)]}]...)
+		events = append(events, log[subject{"Job", prefix[:min(len(prefix), generatedPrefix)]}]...)
 	} else {
-		events = append(events, log[subject{w.Namespace, w.Spec.Object.Target.Kind, w.Spec.Object.Target.Name}]...)
+		events = append(events, log[subject{w.Spec.Object.Target.Kind, w.Spec.Object.Target.Name}]...)
 	}
 	if state.Autoscaler != nil {
-		events = append(events, log[subject{w.Namespace, "HorizontalPodAutoscaler", state.Autoscaler.Name}]...)
+		events = append(events, log[subject{"HorizontalPodAutoscaler", state.Autoscaler.Name}]...)
 	}
 	return slices.DeleteFunc(events, func(e workload.Event) bool { return e.Last.Before(w.Created) })
 }
 
-func (log eventLog) forget(before time.Time) {
-	for key, events := range log {
-		if log[key] = slices.DeleteFunc(events, func(e workload.Event) bool { return e.Last.Before(before) }); len(log[key]) == 0 {
-			delete(log, key)
+func (all eventLog) forget(before time.Time) {
+	for namespace, log := range all {
+		for key, events := range log {
+			if log[key] = slices.DeleteFunc(events, func(e workload.Event) bool { return e.Last.Before(before) }); len(log[key]) == 0 {
+				delete(log, key)
+			}
+		}
+		if len(log) == 0 {
+			delete(all, namespace)
 		}
 	}
 }

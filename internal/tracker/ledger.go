@@ -117,6 +117,12 @@ func (job *closingJob) awaitsPods(w *workload.Workload) bool {
 	return job.Began.IsZero() || job.outcome == workload.Failed && job.failure() == workload.FailureOther
 }
 
+// wasWorking is false for the stuck Jobs that a roll-back rightly clears away.
+func (job *closingJob) wasWorking() bool {
+	return slices.ContainsFunc(job.Pods, func(pod *assess.Pod) bool { return pod.Working && pod.Trouble == "" }) ||
+		len(job.Pods) == 0 && !job.Began.IsZero() && job.PodFailure == ""
+}
+
 // failure is the Job's own reason, else that of the pod that failed last.
 func (job *closingJob) failure() workload.FailureReason {
 	return cmp.Or(job.Failure, job.PodFailure, workload.FailureOther)
@@ -151,7 +157,7 @@ func (e *entry) close(job *closingJob, now time.Time) {
 	if job.retained {
 		return
 	}
-	e.counters.count(end, job.Generation > 0 && job.Generation < e.Workload.Generation)
+	e.counters.count(end, job.Generation > 0 && job.Generation < e.Workload.Generation && job.wasWorking())
 	if job.outcome != workload.Interrupted && !began.IsZero() {
 		e.counters.observeDuration(runTime)
 	}

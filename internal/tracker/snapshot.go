@@ -20,7 +20,7 @@ type Snapshot struct {
 type Counters struct {
 	Finished map[workload.Outcome]uint64
 	Failures map[workload.FailureReason]uint64
-	// RolloutInterruptions counts the interrupted Jobs of an older generation.
+	// RolloutInterruptions counts the working Jobs of an older generation that were interrupted.
 	RolloutInterruptions uint64
 	Duration             *dto.Histogram
 	StartDelay           *dto.Histogram

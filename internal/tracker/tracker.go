@@ -64,7 +64,7 @@ func (t *Tracker) Apply(input workload.Input) {
 	case input.Queues != nil:
 		t.entry(input.Queues.Key).applyReport(input.Queues, now)
 	case input.Event != nil:
-		t.events.add(*input.Event)
+		t.events.add(*input.Event, now)
 	case input.Scrape != nil:
 		t.applyScrape(input.Scrape, now)
 	case input.Health != nil:

@@ -29,6 +29,8 @@ type QueueReport struct {
 	// report is then used only while its depth agrees with KEDA's reading.
 	Guessed     bool    `json:",omitempty"`
 	DeadLetters []Queue `json:",omitempty"`
+	// AwaitsDeadLetters means that the dead-letter queue does not exist yet, and is made with its first message.
+	AwaitsDeadLetters bool `json:",omitempty"`
 	// Routing is what becomes of a message that keeps failing.
 	Routing Routing `json:",omitempty"`
 	// Notes say, in our own words, what cannot be seen and how to mend that.

@@ -82,7 +82,11 @@ func (l *Load) createScaledJob(ctx context.Context, i int) error {
 	}
 	object := &unstructured.Unstructured{Object: lab.Fields{
 		"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledJob",
-		"metadata": lab.Fields{"name": Name(i), "labels": lab.Fields{"shard": fmt.Sprint(i / Namespaces % 2)}},
+		"metadata": lab.Fields{
+			"name": Name(i), "labels": lab.Fields{"shard": fmt.Sprint(i / Namespaces % 2)},
+			// The standing Jobs never end, and must not turn overrun in mid-measurement.
+			"annotations": lab.Fields{"keda-backlog/expected-duration": "24h"},
+		},
 		"spec": lab.Fields{
 			"maxReplicaCount": int64(max(2*l.Jobs/l.ScaledJobs, 10)), "rollout": lab.Fields{"strategy": "gradual"},
 			"jobTargetRef": lab.Fields{"backoffLimit": int64(0), "activeDeadlineSeconds": int64(86400), "template": template},

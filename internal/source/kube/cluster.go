@@ -85,15 +85,9 @@ func connect(config *rest.Config, inside bool) (*Cluster, error) {
 		return nil, err
 	}
 
-	// The full clientset would link every API group, and cost more memory than all the records.
-	scheme := runtime.NewScheme()
-	groups := runtime.NewSchemeBuilder(corev1.AddToScheme, batchv1.AddToScheme, appsv1.AddToScheme, autoscalingv2.AddToScheme)
-	if err := groups.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
 	typed := rest.CopyConfig(config)
 	typed.GroupVersion, typed.APIPath = &corev1.SchemeGroupVersion, "/api"
-	typed.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	typed.NegotiatedSerializer = serializer.NewCodecFactory(newScheme()).WithoutConversion()
 	typed.ContentType = runtime.ContentTypeProtobuf
 	c.typed, err = rest.RESTClientForConfigAndClient(typed, c.http)
 	return c, err

@@ -1,8 +1,10 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"reflect"
 	"sync"
 	"time"
 
@@ -21,7 +23,7 @@ import (
 )
 
 // pageSize bounds how many whole objects are decoded at once where lists cannot be streamed.
-const pageSize = 250
+const pageSize = 200
 
 // feed is an informer without a cache of objects: client-go's reflector lists
 // and watches, and the feed, as its store, hands on a record of type R for each.
@@ -34,7 +36,8 @@ type feed[R any] struct {
 	// fleeting records are not kept, so nothing is said when their objects go.
 	fleeting bool
 
-	mu      sync.Mutex
+	mu sync.Mutex
+	// records holds nil for an object that has ended.
 	records map[types.UID]*R
 	state   feedState
 	// listBegan is when the list now under way was asked for.
@@ -98,7 +101,7 @@ func (f *feed[R]) page(ctx context.Context, namespace, labels string) (*internal
 			return nil, err
 		}
 		err = meta.EachListItem(page, func(object runtime.Object) error {
-			if item := f.item(object); item.record != nil {
+			if item := f.listed(object); item.record != nil || item.unchanged {
 				all.Items = append(all.Items, item)
 			}
 			return nil
@@ -151,27 +154,40 @@ func (f *feed[R]) noteFailure(err error) {
 type shrunk[R any] struct {
 	uid    types.UID
 	record *R
+	// unchanged stands in for the record, if the feed has the same one already.
+	unchanged bool
 }
 
 func (s *shrunk[R]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 func (s *shrunk[R]) DeepCopyObject() runtime.Object   { return s }
 
 func (f *feed[R]) item(object any) *shrunk[R] {
-	switch object := object.(type) {
+	switch object := unwrap(object).(type) {
 	case *shrunk[R]:
 		return object
 	case interface {
 		runtime.Object
 		metav1.Object
 	}:
-		return &shrunk[R]{object.GetUID(), f.shrink(object)}
+		return &shrunk[R]{uid: object.GetUID(), record: f.shrink(object)}
 	}
 	return &shrunk[R]{}
 }
 
+// listed is item for a list, which without this would double the records at each relist.
+func (f *feed[R]) listed(object any) *shrunk[R] {
+	item := f.item(object)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if old, known := f.records[item.uid]; known && item.record != nil && (old == nil || reflect.DeepEqual(old, item.record)) {
+		return &shrunk[R]{uid: item.uid, unchanged: true}
+	}
+	return item
+}
+
 // Transformer shrinks the objects of a streamed list as they arrive.
 func (f *feed[R]) Transformer() cache.TransformFunc {
-	return func(object any) (any, error) { return f.item(object), nil }
+	return func(object any) (any, error) { return f.listed(object), nil }
 }
 
 func (f *feed[R]) Add(object any) error    { return f.apply(object, workload.Seen) }
@@ -191,6 +207,9 @@ func (f *feed[R]) apply(object any, change workload.Change) error {
 }
 
 func (f *feed[R]) put(item *shrunk[R], change workload.Change) {
+	if item.unchanged {
+		return
+	}
 	old := f.records[item.uid]
 	if item.record == nil || change.Gone() {
 		delete(f.records, item.uid)
@@ -198,7 +217,9 @@ func (f *feed[R]) put(item *shrunk[R], change workload.Change) {
 		if f.records == nil {
 			f.records = map[types.UID]*R{}
 		}
-		f.records[item.uid] = item.record
+		if f.records[item.uid] = item.record; hasEnded(item.record) {
+			f.records[item.uid] = nil
+		}
 	}
 	if item.record != nil {
 		f.emit(item.record, change)
@@ -217,7 +238,7 @@ func (f *feed[R]) Replace(objects []any, _ string) error {
 	}
 	listed := make(map[types.UID]bool, len(f.records))
 	for _, object := range objects {
-		if item := f.item(object); f.records[item.uid] != nil {
+		if item := f.item(object); f.knows(item.uid) {
 			listed[item.uid] = true
 		}
 	}
@@ -229,17 +250,24 @@ func (f *feed[R]) Replace(objects []any, _ string) error {
 	return nil
 }
 
+func (f *feed[R]) knows(uid types.UID) bool {
+	_, known := f.records[uid]
+	return known
+}
+
 func (f *feed[R]) drop(unwanted func(*R) bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.dropLocked(func(_ types.UID, record *R) bool { return unwanted(record) })
+	f.dropLocked(func(_ types.UID, record *R) bool { return record != nil && unwanted(record) })
 }
 
 func (f *feed[R]) dropLocked(unwanted func(types.UID, *R) bool) {
 	for uid, record := range f.records {
 		if unwanted(uid, record) {
 			delete(f.records, uid)
-			f.emit(record, workload.Vanished)
+			if record = cmp.Or(record, farewell[R](uid)); record != nil {
+				f.emit(record, workload.Vanished)
+			}
 		}
 	}
 }
@@ -261,7 +289,7 @@ func (f *feed[R]) backfill(ctx context.Context, namespace, labels string) bool {
 		return false
 	}
 	for _, object := range list.Items {
-		if item := f.item(object); !touched[item.uid] && f.records[item.uid] == nil {
+		if item := f.item(object); !touched[item.uid] && !f.knows(item.uid) {
 			f.put(item, workload.Existing)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 )
 
 func scaledJobOf(object *metav1.ObjectMeta) workload.Key {
-	return workload.Key{Namespace: object.Namespace, Kind: workload.ScaledJob, Name: object.Labels[scaledJobLabel]}
+	return workload.Key{Namespace: sharedText(object.Namespace), Kind: workload.ScaledJob, Name: sharedText(object.Labels[scaledJobLabel])}
 }
 
 func shrinkJob(job *batchv1.Job) *workload.Job {
@@ -27,7 +27,7 @@ func shrinkJob(job *batchv1.Job) *workload.Job {
 	}
 	record.Generation, _ = strconv.ParseInt(job.Annotations[generationAnnotation], 10, 64)
 	if owner := metav1.GetControllerOfNoCopy(job); owner != nil && owner.Kind == string(workload.ScaledJob) {
-		record.OwnerUID = string(owner.UID)
+		record.OwnerUID = sharedText(string(owner.UID))
 	}
 	if job.Status.StartTime != nil {
 		record.Started = job.Status.StartTime.Time

@@ -36,11 +36,12 @@ func shrinkJobPod(pod *corev1.Pod) *workload.Pod {
 			record.Conditions = append(record.Conditions, string(condition.Type))
 		}
 	}
+	record.Conditions = sharedList(record.Conditions)
 	return record
 }
 
 func shrinkPod(pod *corev1.Pod, owner workload.Key) *workload.Pod {
-	record := &workload.Pod{Owner: owner, UID: string(pod.UID), Name: pod.Name, Created: pod.CreationTimestamp.Time, Phase: workload.Phase(pod.Status.Phase)}
+	record := &workload.Pod{Owner: owner, UID: string(pod.UID), Name: pod.Name, Created: pod.CreationTimestamp.Time, Phase: workload.Phase(sharedText(string(pod.Status.Phase)))}
 	if pod.DeletionTimestamp != nil {
 		record.Deadline = pod.DeletionTimestamp.Time
 	}
