@@ -66,7 +66,9 @@ func (e Evidence) After(scaler workload.Scaler, freshness time.Duration, now tim
 	metrics := make([]metricEvidence, len(scaler.Triggers))
 	for i, metric := range scaler.Triggers {
 		var next metricEvidence
-		if at := slices.IndexFunc(e.metrics, func(m metricEvidence) bool { return m.Index == metric.Index && m.Metric == metric.Metric }); at >= 0 {
+		if at := slices.IndexFunc(e.metrics, func(m metricEvidence) bool {
+			return m.Index == metric.Index && m.Metric == metric.Metric && m.Scaler == metric.Scaler
+		}); at >= 0 {
 			next = e.metrics[at]
 		}
 		if changed(next.Value, metric.Value) {

@@ -109,8 +109,10 @@ type Scaler struct {
 
 // ScalerMetric is one metric of one trigger.
 type ScalerMetric struct {
-	Index   int
-	Metric  string
+	Index  int
+	Metric string
+	// Scaler is the trigger's name. Before KEDA 2.17, a renamed trigger's old series stay.
+	Scaler  string       `json:",omitempty"`
 	Value   Opt[float64] `json:",omitzero"`
 	Active  Opt[bool]    `json:",omitzero"`
 	Errors  Opt[float64] `json:",omitzero"`

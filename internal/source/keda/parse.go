@@ -111,7 +111,7 @@ func parse(body io.Reader) (*workload.Scrape, error) {
 	scrape := &workload.Scrape{Version: p.version}
 	for _, scaler := range p.scalers {
 		slices.SortFunc(scaler.Triggers, func(a, b workload.ScalerMetric) int {
-			return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.Metric, b.Metric))
+			return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Scaler, b.Scaler))
 		})
 		scrape.Workloads = append(scrape.Workloads, *scaler)
 	}
@@ -169,13 +169,13 @@ func (f *family) store(series *dto.Metric, scalers map[workload.Key]*workload.Sc
 		return
 	}
 	index, err := strconv.Atoi(label(series, "triggerIndex"))
-	metric := label(series, "metric")
-	at := slices.IndexFunc(scaler.Triggers, func(m workload.ScalerMetric) bool { return m.Index == index && m.Metric == metric })
+	metric, name := label(series, "metric"), label(series, "scaler")
+	at := slices.IndexFunc(scaler.Triggers, func(m workload.ScalerMetric) bool { return m.Index == index && m.Metric == metric && m.Scaler == name })
 	if err != nil || index < 0 || at < 0 && len(scaler.Triggers) >= maxMetrics {
 		return
 	}
 	if at < 0 {
-		at, scaler.Triggers = len(scaler.Triggers), append(scaler.Triggers, workload.ScalerMetric{Index: index, Metric: metric})
+		at, scaler.Triggers = len(scaler.Triggers), append(scaler.Triggers, workload.ScalerMetric{Index: index, Metric: metric, Scaler: name})
 	}
 	f.ofTrigger(&scaler.Triggers[at], value)
 }
