@@ -143,6 +143,9 @@ func triggers(a *assess.Assessment) Section {
 	section := Section{Title: "Triggers", Header: []string{"Index", "Type", "Name", "State", "KEDA's value"}}
 	for _, trigger := range a.Triggers {
 		state, known := triggerStates[trigger.State]
+		if trigger.State == assess.TriggerValueless && a.Kind == workload.ContainerAppJob {
+			state.Text = "not shown by Azure"
+		}
 		value := choose(trigger.State == assess.TriggerValueless, inapplicable, amount(trigger.Value))
 		if trigger.Capped && trigger.Value.Known {
 			value.Text += " or more (the scaler caps it)"

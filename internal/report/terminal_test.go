@@ -133,6 +133,14 @@ func TestExplainGivesEverySection(t *testing.T) {
 		"http://localhost:9877/runbooks/")
 }
 
+func TestATriggerWithoutAValueSaysWhy(t *testing.T) {
+	for kind, want := range map[workload.Kind]string{workload.ScaledObject: "read by the HPA", workload.ContainerAppJob: "not shown by Azure"} {
+		a := reporttest.Object("shop", "orders", assess.Healthy)
+		a.Kind, a.Triggers[0].State = kind, assess.TriggerValueless
+		wantInOrder(t, explain(t, reporttest.Fleet(a), fromLook), "Triggers", want)
+	}
+}
+
 func TestUnknownIsNeverShownAsZero(t *testing.T) {
 	fleet := reporttest.Fleet(reporttest.Blind("shop", "orders"))
 	text := explain(t, fleet, fromLook) + status(t, fleet, Query{}, fromLook)
