@@ -46,6 +46,8 @@ lab: build
 
 record: build
 	RECORD=internal/replay/recordings/fleet.jsonl.gz go test -tags e2e -count=1 ./test/e2e/fleet
+	go test -count=1 ./internal/replay -update
+	go test -tags e2e -count=1 ./test/e2e/rules -run Recorded -update
 
 bench: build
 	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/bench

@@ -2,6 +2,8 @@ package main
 
 import (
 	"log/slog"
+	"regexp"
+	"slices"
 
 	"github.com/alecthomas/kingpin/v2"
 	"github.com/prometheus/common/model"
@@ -60,4 +62,15 @@ func (g *globals) scope(allNamespaces bool) ([]string, error) {
 	}
 	namespace, err := g.engine.Namespace()
 	return []string{namespace}, err
+}
+
+var shortFlagWithEquals = regexp.MustCompile(`^(-[nlo])=(.+)`)
+
+// kubectlShortFlags lets -n=shop mean what it does to kubectl; kingpin would keep the "=".
+func kubectlShortFlags(args []string) []string {
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && args[i] != "--"; i++ {
+		args[i] = shortFlagWithEquals.ReplaceAllString(args[i], "$1$2")
+	}
+	return args
 }

@@ -58,7 +58,11 @@ func run(ctx context.Context, args []string) error {
 	g := addGlobals(app)
 	commands := []command{addServe(app, g), addDemo(app, g), addStatus(app, g), addExplain(app, g), addLint(app, g), addGenerate(app)}
 
-	chosen, err := app.Parse(args)
+	// Serving takes no command, so the general help must show its flags too.
+	if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
+		app.UsageTemplate(kingpin.LongHelpTemplate)
+	}
+	chosen, err := app.Parse(kubectlShortFlags(args))
 	if err != nil {
 		return fmt.Errorf("%w; try --help", err)
 	}
