@@ -121,6 +121,7 @@ func (r reader) Read(ctx context.Context, v *poll.Visit) {
 	}
 	// This is only a convention, and the queue is made with the first poison message.
 	if poison := r.read(ctx, v, account, name+"-poison"); poison.Status == workload.StatusNotFound {
+		v.Report.AwaitsDeadLetters = true
 		v.Note(noteNoPoisonQueue)
 	} else {
 		v.AddDeadLetter(poison)

@@ -87,6 +87,9 @@ func TestQueuesBehindAHiddenAddressAreMatchedByName(t *testing.T) {
 		reportCase{polltest.Request("kafka with no group", "kafka", "topic", "orders"), "|"},
 	)
 	w.expectNote("azure connection", "no -poison queue")
+	if !w.Report("azure connection").AwaitsDeadLetters || w.Report("azure").AwaitsDeadLetters {
+		t.Error("only the queue without a poison queue awaits one")
+	}
 }
 
 func TestNamesakesAreAmbiguous(t *testing.T) {
