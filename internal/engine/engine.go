@@ -46,7 +46,7 @@ func (o *Options) check() error {
 	case o.KEDANamespace != "" && len(validation.IsDNS1123Label(o.KEDANamespace)) > 0:
 		return fmt.Errorf("--keda.namespace %q is not a namespace's name", o.KEDANamespace)
 	}
-	return o.Check()
+	return nil
 }
 
 // Engine runs the sources.
@@ -56,6 +56,8 @@ type Engine struct {
 	// cluster is nil when there is no Kubernetes to watch.
 	cluster *kube.Cluster
 	finder  keda.Finder
+	// includes applies the scope to the platforms that have no API server to do it.
+	includes func(*workload.Workload) bool
 
 	tracker  *tracker.Tracker
 	recorder *replay.Recorder
@@ -80,10 +82,16 @@ func New(options Options) (*Engine, error) {
 	e := &Engine{options: options, health: healthLog{logger: options.Logger}}
 	err := options.check()
 	if err == nil {
+		e.includes, err = options.Filter()
+	}
+	if err == nil {
 		e.brokers, err = newBrokers(options)
 	}
 	if err != nil || !e.brokers.Kubernetes() {
 		return e, err
+	}
+	if err := options.CheckNamespaces(); err != nil {
+		return nil, err
 	}
 	if e.cluster, err = kube.Connect(options.Access); err != nil {
 		return nil, err
@@ -132,6 +140,10 @@ func (e *Engine) start(ctx context.Context) (stop func() error, err error) {
 func (e *Engine) Apply(input workload.Input) {
 	if input.Health != nil {
 		e.health.note(*input.Health)
+	}
+	// It may have been in the scope until its labels changed.
+	if w := input.Workload; w != nil && w.Platform != workload.SourceKubernetes && !e.includes(w) {
+		input.Change = workload.Vanished
 	}
 	if e.recorder == nil {
 		e.tracker.Apply(input)

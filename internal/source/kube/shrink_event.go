@@ -25,7 +25,7 @@ var eventCauses = []struct{ cause, phrase string }{
 	{"bad_metadata", "error parsing"},
 	{"not_found", "nonexistentqueue"}, {"not_found", "does not exist"}, {"not_found", "not found"}, {"not_found", "not_found"},
 	{"denied", "denied"}, {"denied", "forbidden"}, {"denied", "unauthorized"}, {"denied", "access_refused"}, {"denied", "authentication failed"},
-	{"timeout", "timeout"}, {"timeout", "deadline exceeded"},
+	{"timeout", "i/o timeout"}, {"timeout", "timeout"}, {"timeout", "deadline exceeded"},
 	{"unreachable", "connection refused"}, {"unreachable", "no such host"},
 	{"invalid", "is invalid"},
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,12 +27,22 @@ type Scope struct {
 	Only string
 }
 
-// Check reports a scope that the API server would refuse.
-func (s Scope) Check() error {
-	_, err := labels.Parse(s.Selector)
+// Filter returns the scope as a test of a workload.
+func (s Scope) Filter() (func(*workload.Workload) bool, error) {
+	selector, err := labels.Parse(s.Selector)
 	if err != nil {
-		err = fmt.Errorf("--selector: %w", err)
+		return nil, fmt.Errorf("--selector: %w", err)
 	}
+	return func(w *workload.Workload) bool {
+		// Azure's names are the same in any case.
+		named := func(namespace string) bool { return strings.EqualFold(namespace, w.Namespace) }
+		return (len(s.Namespaces) == 0 || slices.ContainsFunc(s.Namespaces, named)) &&
+			(s.Only == "" || strings.EqualFold(s.Only, w.Name)) && selector.Matches(labels.Set(w.Labels))
+	}, nil
+}
+
+// CheckNamespaces reports a namespace that the API server would refuse.
+func (s Scope) CheckNamespaces() (err error) {
 	for _, namespace := range s.Namespaces {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			err = errors.Join(err, fmt.Errorf("--namespace %q is not a namespace's name; repeat the flag to give several", namespace))

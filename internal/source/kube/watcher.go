@@ -84,6 +84,12 @@ type scaled struct {
 
 func shrinkScaled(object *unstructured.Unstructured) *scaled {
 	record := &scaled{Workload: manifest.Parse(object.Object)}
+	// A queue's name is shown, and a URL pasted in its place can hold a password.
+	for _, name := range []string{workload.AnnotationQueue, workload.AnnotationDeadLetterQueue} {
+		if value, set := record.Annotations[name]; set {
+			record.Annotations[name] = manifest.WithoutCredentials(name, value)
+		}
+	}
 	if record.Kind == workload.ScaledJob && len(wantedEnv(record.Workload)) > 0 {
 		spec := manifest.Field{Value: object.Object}.At("spec")
 		record.env = envOf(spec.At("jobTargetRef", "template"), spec.At("envSourceContainerName").Text())
