@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -130,10 +131,12 @@ func (s *scene) untilPolled() {
 	s.until(func() error {
 		lab.Sleep(s.ctx, lab.PollingInterval)
 		samples, err := lab.Scrape(s.ctx, s.lab.Operator.MetricsURL)
-		if err == nil {
-			_, err = samples.Value("keda_scaler_metrics_value", "namespace", s.Namespace)
+		if err != nil {
+			return err
 		}
-		return err
+		_, err = samples.Value("keda_scaler_metrics_value", "namespace", s.Namespace)
+		// A new workload is reconciled twice, and a reconcile that came after the fault would delete the reading.
+		return errors.Join(err, samples.Expect(0, "controller_runtime_active_workers", "controller", strings.ToLower(s.Kind)))
 	})
 	s.wait(5 * lab.PollInterval)
 }
