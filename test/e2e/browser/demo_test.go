@@ -77,7 +77,7 @@ func TestFromTheFleetToACauseAndItsRunbook(t *testing.T) {
 	}
 }
 
-// With -screenshots, this takes docs/images/status-page.png.
+// With -screenshots, this saves the view that docs/images/status-page.png shows.
 func TestASelectorMakesATeamsOwnPage(t *testing.T) {
 	b := openDemo(t)
 	b.open("?selector=team+in+(payments,data)")
