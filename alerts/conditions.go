@@ -93,13 +93,21 @@ func (w writer) slotsStuck() string {
 	return w.forWorkload(SlotsStuck, w.yielding(SlotsStuck, some, WorkStalled, StallPersists, JobsFailing))
 }
 
+// lately selects what is present, or was until so recently that the verdicts it caused still stand.
+func (w writer) lately(series string) string { return w.remembered(series, aftermath) }
+
+// despiteBroker selects the workloads with one of the verdicts that a lost broker does not explain.
+// A broker that refuses fails KEDA's polls, and one that hangs stops them.
+func (w writer) despiteBroker(reasons ...assess.Reason) string {
+	outage := and(w.lately(w.series(collector.QueueUp, outageReasons)), w.cluster(), w.lately(active(SourceLost, fromBroker)))
+	return unless(w.verdict(reasons...), w.workload(), outage)
+}
+
 // triggerFailing leaves a dead operator, API server or broker to the cluster's one alert.
 func (w writer) triggerFailing() string {
-	clusterFault := or(active(OperatorDown), w.cluster(), active(SourceLost, fromKubernetes))
-	stopped := unless(w.verdict(assess.ScalerStopped), w.cluster(), clusterFault)
-	brokerFault := and(w.series(collector.QueueUp, outageReasons), w.cluster(), active(SourceLost, fromBroker))
-	failing := unless(w.verdict(assess.TriggerFailing), w.workload(), brokerFault)
-	return w.forWorkload(TriggerFailing, or(failing, w.workload(), stopped))
+	clusterFault := or(w.lately(active(OperatorDown)), w.cluster(), w.lately(active(SourceLost, fromKubernetes)))
+	explained := and(w.verdict(assess.ScalerStopped), w.cluster(), clusterFault)
+	return w.forWorkload(TriggerFailing, join(w.despiteBroker(assess.TriggerFailing, assess.ScalerStopped), "unless", explained))
 }
 
 func (w writer) rolloutInterruptedJobs() string {
@@ -146,13 +154,13 @@ func (w writer) sourceLost() string {
 // operatorDown also covers an operator whose metrics were never on, or that serves them and polls nothing.
 // Without the API server KEDA is bound to fail, so that is left to its own alert.
 func (w writer) operatorDown() string {
-	stopped := by("count", w.cluster(), by("group", w.workload(), w.verdict(assess.ScalerStopped)))
+	stopped := by("count", w.cluster(), by("group", w.workload(), w.despiteBroker(assess.ScalerStopped)))
 	evidence := or(
 		or(selector(lostSources, fromKEDA), w.cluster(), stopped+" > 1"),
 		w.cluster(),
 		and(stopped, w.cluster(), w.down(fromKEDA)),
 	)
-	noAPI := active(SourceLost, fromKubernetes)
+	noAPI := w.lately(active(SourceLost, fromKubernetes))
 	blind := or(or(w.away(longestGap), w.cluster(), noAPI), w.cluster(), and(w.down(fromKEDA), w.installation(), w.series(collector.WarmingUp)))
 	held := and(firing(OperatorDown), w.cluster(), blind)
 	return by("group", w.cluster(), or(unless(evidence, w.cluster(), noAPI), w.cluster(), held))

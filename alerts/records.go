@@ -32,6 +32,8 @@ const (
 	interval = 30 * time.Second
 	// phantom outlasts the minute for which a broker's approximate count can be wrong.
 	phantom = 90 * time.Second
+	// aftermath outlasts KEDA's next poll and the exporter's hold on a verdict.
+	aftermath = 3 * time.Minute
 	// longestGap is how long a firing alert outlives the series that it came from.
 	longestGap = time.Hour
 	// memory is how long an exporter or a source is missed after it was last seen.

@@ -165,17 +165,41 @@ groups:
                 (
                   source:keda_backlog_lost:info{source="keda"}
                   or on (cluster)
-                  count by (cluster) (group by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="scaler_stopped"})) > 1
+                  (
+                    count by (cluster) (
+                      group by (cluster, workload_namespace, workload_kind, workload) (
+                        keda_backlog_verdict{reason="scaler_stopped"}
+                        unless on (cluster, workload_namespace, workload_kind, workload)
+                        (
+                          last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
+                          and on (cluster)
+                          last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
+                        )
+                      )
+                    ) > 1
+                  )
                 )
                 or on (cluster)
                 (
-                  count by (cluster) (group by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="scaler_stopped"}))
+                  (
+                    count by (cluster) (
+                      group by (cluster, workload_namespace, workload_kind, workload) (
+                        keda_backlog_verdict{reason="scaler_stopped"}
+                        unless on (cluster, workload_namespace, workload_kind, workload)
+                        (
+                          last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
+                          and on (cluster)
+                          last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
+                        )
+                      )
+                    )
+                  )
                   and on (cluster)
                   max by (cluster, namespace, source) (keda_backlog_source_up{source="keda"}) == 0
                 )
               )
               unless on (cluster)
-              ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+              last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
             )
             or on (cluster)
             (
@@ -189,7 +213,7 @@ groups:
                     keda_backlog_source_up
                   )
                   or on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
                 )
                 or on (cluster)
                 (
@@ -216,22 +240,22 @@ groups:
           (
             (
               (
-                keda_backlog_verdict{reason="trigger_failing"}
+                keda_backlog_verdict{reason=~"trigger_failing|scaler_stopped"}
                 unless on (cluster, workload_namespace, workload_kind, workload)
                 (
-                  keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}
+                  last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
                   and on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
                 )
               )
-              or on (cluster, workload_namespace, workload_kind, workload)
+              unless
               (
                 keda_backlog_verdict{reason="scaler_stopped"}
-                unless on (cluster)
+                and on (cluster)
                 (
-                  ALERTS{alertname="KedaBacklogOperatorDown"}
+                  last_over_time(ALERTS{alertname="KedaBacklogOperatorDown"}[3m])
                   or on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
                 )
               )
             )

@@ -137,6 +137,27 @@ func sourceScenarios() []scenario {
 			w.unset(incident, collector.StuckSlots)
 			w.deploy("billing", "invoices", "finance", dlq).verdict(span{12, 70}, assess.ScalerStopped)
 		}, stalled(span{2.5, 82}), firing{alerts.SourceLost, labels("source", "kubernetes"), span{13, resolved}}),
+		staged("a hung broker pages once, though the verdicts outlast it", func(w subject) {
+			w.source("sqs").down(incident, workload.StatusTimeout)
+			for _, stopped := range []subject{w, w.deploy("billing", "invoices", "finance", dlq)} {
+				stopped.unreadable(incident, queuePath+string(stopped.identity["workload"]), workload.StatusTimeout)
+				stopped.verdict(span{12, 72}, assess.ScalerStopped)
+			}
+		}, firing{alerts.SourceLost, labels("source", "sqs"), span{13, resolved}}),
+		staged("a short broker outage pages nobody afterwards", func(w subject) {
+			w.source("sqs").down(span{10, 12.5}, workload.StatusUnreachable)
+			w.unreadable(span{10, 12.5}, queue, workload.StatusUnreachable)
+			w.verdict(span{11.5, 14.5}, assess.TriggerFailing)
+		}),
+		staged("a trigger that still fails after a broker outage pages", func(w subject) {
+			w.source("sqs").down(span{10, 12.5}, workload.StatusUnreachable)
+			w.unreadable(span{10, 12.5}, queue, workload.StatusUnreachable)
+			w.verdict(span{11.5, 70}, assess.TriggerFailing)
+		}, firing{alerts.TriggerFailing, ofThumbnails, span{15.5, resolved}}),
+		staged("an operator's restart pages nobody afterwards", func(w subject) {
+			w.source("keda").down(span{10, 12}, workload.StatusUnreachable)
+			w.verdict(span{11.5, 13.5}, assess.ScalerStopped)
+		}),
 		staged("a deleted queue is the trigger's alert alone", func(w subject) {
 			w.unreadable(incident, queue, workload.StatusNotFound)
 			w.verdict(span{11, 70}, assess.TriggerFailing)
