@@ -25,6 +25,9 @@ import (
 // pageSize bounds how many whole objects are decoded at once where lists cannot be streamed.
 const pageSize = 200
 
+// pageTimeout is past the minute after which an API server gives a request up itself.
+const pageTimeout = 70 * time.Second
+
 // feed is an informer without a cache of objects: client-go's reflector lists
 // and watches, and the feed, as its store, hands on a record of type R for each.
 type feed[R any] struct {
@@ -92,7 +95,9 @@ func (f *feed[R]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Objec
 func (f *feed[R]) page(ctx context.Context, namespace, labels string) (*internalversion.List, error) {
 	all := &internalversion.List{}
 	for options := (metav1.ListOptions{LabelSelector: labels, FieldSelector: f.fields, Limit: pageSize}); ; {
+		ctx, cancel := context.WithTimeout(ctx, pageTimeout)
 		page, err := f.cluster.list(ctx, f.resource, namespace, options)
+		cancel()
 		if err != nil {
 			return nil, err
 		}
@@ -119,6 +124,12 @@ func (f *feed[R]) watch(ctx context.Context, options metav1.ListOptions) (watch.
 		f.beginList()
 	}
 	options.LabelSelector, options.FieldSelector = f.labels, f.fields
+	// The server ends a watch on time. One that a proxy has dropped in silence would never end.
+	if seconds := options.TimeoutSeconds; seconds != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Duration(*seconds)*time.Second*11/10)
+		context.AfterFunc(ctx, cancel)
+	}
 	watcher, err := f.cluster.watch(ctx, f.resource, f.namespace, options)
 	switch {
 	case err == nil && !streamsList:

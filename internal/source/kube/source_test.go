@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"keda-backlog-exporter/internal/source/poll/polltest"
@@ -189,6 +190,23 @@ func TestAFaultIsNamedAndHeals(t *testing.T) {
 			w.awaitHealth(workload.StatusOK)
 		})
 	}
+}
+
+func TestAWatchThatTheServerNeverEndsIsGivenUp(t *testing.T) {
+	f := &feed[workload.Job]{cluster: newAPIServer(t).cluster, query: query{resource: jobs}}
+	silent, err := f.watch(t.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(1))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Stop()
+	polltest.Await(t, "its end", true, func() bool {
+		select {
+		case _, open := <-silent.ResultChan():
+			return !open
+		default:
+			return false
+		}
+	})
 }
 
 func TestOneNamespaceNeverHidesAnother(t *testing.T) {

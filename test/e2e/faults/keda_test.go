@@ -106,13 +106,6 @@ func TestOperator(t *testing.T) {
 		t.Error("the values are not the standby's")
 	}
 	// A lease does not run on lab time, so the gap is long enough to page.
-	s.until(func() error {
-		active, err := monitoring.Prometheus.Query(ctx, fmt.Sprintf("ALERTS{cluster=%q}", s.observers[0].cluster))
-		if err != nil {
-			return err
-		}
-		return active.ExpectAbsent("ALERTS")
-	})
 	s.forgive(alerts.OperatorDown)
 	s.expectAlerts()
 

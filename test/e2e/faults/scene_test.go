@@ -38,7 +38,7 @@ const (
 
 // supported lists the metrics that only one source can give.
 var supported = map[string][]string{
-	"kubernetes": {slots, finished},
+	"kubernetes": {slots, finished, "keda_backlog_throughput_jobs_per_second"},
 	"keda":       {triggerValue},
 	"sqs":        {queueMessages, deadLetters},
 }
@@ -297,7 +297,7 @@ func (s *scene) awaitPrometheus(metric string, series int) {
 		s.until(func() error {
 			found, err := monitoring.Prometheus.Query(s.t.Context(), fmt.Sprintf("%s{instance=%q} == 1", metric, o.Addr))
 			if err == nil && len(found) != series {
-				err = fmt.Errorf("Prometheus has %v", found) //nolint:staticcheck // It is a name.
+				err = fmt.Errorf("only %v is scraped", found)
 			}
 			return err
 		})
@@ -450,6 +450,10 @@ func get(t *testing.T, url string) string {
 func (s *scene) forgive(name string) {
 	s.t.Helper()
 	for _, o := range s.observers {
+		s.until(func() error {
+			active, err := monitoring.Prometheus.Query(s.t.Context(), fmt.Sprintf("ALERTS{cluster=%q}", o.cluster))
+			return errors.Join(err, active.ExpectAbsent("ALERTS", "alertname", name))
+		})
 		seen := map[string]bool{}
 		for id, a := range s.newAlerts(o.cluster) {
 			if key := fmt.Sprint(a.Labels); a.Labels["alertname"] == name && !seen[key] {
