@@ -63,7 +63,7 @@ func TestEventJobsBecomeWorkloads(t *testing.T) {
 	const second = "00000000-0000-0000-0000-000000000002"
 	w := newWorld(t)
 	tagged, manual, namesake, elsewhere := eventJob("Media", "tagged"), eventJob("media", "manual"), eventJob("media", "resize"), eventJob("other", "unlisted")
-	tagged.Tags, manual.TriggerType = map[string]string{"Keda-Backlog-Dead-Letter-Queue": "failed", "team": "video"}, "Manual"
+	tagged.Tags, manual.TriggerType = map[string]string{"Keda-Backlog-Dead-Letter-Queue": "failed", "keda-backlog-queue": "amqp://u:" + secret + "@h/", "team": "video"}, "Manual"
 	namesake.Subscription, elsewhere.Subscription = second, second
 	for _, job := range []armtest.Job{manual, tagged, namesake, elsewhere} {
 		w.arm.Put(job)

@@ -46,15 +46,18 @@ func (j *job) UnmarshalJSON(data []byte) error {
 func parseWorkload(id *arm.ResourceID, root manifest.Field) *workload.Workload {
 	configuration := root.At("properties", "configuration")
 	scale := configuration.At("eventTriggerConfig", "scale")
-	annotations := map[string]any{}
+	labels, annotations := map[string]any{}, map[string]any{}
 	for tag, value := range root.At("tags").Map() {
 		if name, ours := strings.CutPrefix(strings.ToLower(tag), tagPrefix); ours {
-			annotations[workload.AnnotationPrefix+name] = value
+			// A queue's name is shown, and a URL pasted in its place can hold a password.
+			annotations[workload.AnnotationPrefix+name] = manifest.WithoutCredentials(name, manifest.Field{Value: value}.Text())
+		} else {
+			labels[tag] = value
 		}
 	}
 	w := manifest.Parse(map[string]any{
 		"kind":     string(workload.ScaledJob),
-		"metadata": map[string]any{"name": id.Name, "labels": root.At("tags").Value, "annotations": annotations},
+		"metadata": map[string]any{"name": id.Name, "labels": labels, "annotations": annotations},
 		"spec": map[string]any{
 			"pollingInterval": scale.At("pollingInterval").Value,
 			"minReplicaCount": scale.At("minExecutions").Value,
