@@ -104,6 +104,7 @@ var (
 	SourceUp          = ofExporter(Gauge, "source_up", "0 only when a source as a whole is unusable.", "source")
 	SourceStatus      = ofExporter(Gauge, "source_status", "1 for the reason that a source is up or down, such as ok, denied or disabled.", "reason", "source")
 	SourceLastSuccess = ofExporter(Gauge, "source_last_success_timestamp_seconds", "When a source was last read; absent until it has been.", "source")
+	BlindNamespaces   = ofExporter(Gauge, "source_blind_namespaces", "Namespaces that a source cannot read while it reads others; present only above zero.", "source")
 	UnseenEnds        = ofExporter(Counter, "unseen_job_ends_total", "Unfinished Jobs that went away during a gap in the watch, and so count under no outcome.")
 	BrokerRequests    = ofExporter(Counter, "broker_requests_total", "Requests sent to a broker or cloud API.", "source", "operation")
 	Replay            = ofExporter(Gauge, "replay", "1 when the inputs are a recording; absent otherwise.")

@@ -130,6 +130,9 @@ func collectExporter(b *builder, snapshot *tracker.Snapshot) {
 	for _, source := range snapshot.Sources {
 		b.add(SourceUp, truth(source.Status == workload.StatusOK), source.Source)
 		b.add(SourceStatus, 1, string(source.Status), source.Source)
+		if len(source.Blind) > 0 {
+			b.add(BlindNamespaces, float64(len(source.Blind)), source.Source)
+		}
 		b.addKnown(SourceLastSuccess, timestamp(source.LastSuccess), source.Source)
 	}
 	b.add(UnseenEnds, float64(snapshot.UnseenEnds))
