@@ -52,7 +52,7 @@ func (w writer) records() []Rule {
 		{Record: deadLetterOwners, Expr: w.commonOwner(deadLetterUsers)},
 		// A phantom would last longer in the maximum of replicas that poll at different times.
 		{Record: deadLetterDepth, Expr: by("min", w.queue(), depth)},
-		{Record: deadLetterHighWater, Expr: by("max", w.queue(), w.over("max_over_time", depth, phantom))},
+		{Record: deadLetterHighWater, Expr: or(by("max", w.queue(), w.over("max_over_time", depth, phantom)), w.queue(), w.unmadePoisonQueues())},
 		{Record: unreadableUsers, Expr: w.users(collector.QueueUp, reportableReasons)},
 		{Record: unreadableOwners, Expr: w.commonOwner(unreadableUsers)},
 	}
@@ -113,6 +113,15 @@ func (w writer) waiting() string {
 	backlog := w.series(collector.Messages)
 	inFlight := "sum without (queue, state) (" + w.series(collector.QueueMessages, is("state", "in_flight")) + ")"
 	return by("max", w.workload(), join(backlog+" - "+inFlight, "or", backlog))
+}
+
+// unmadePoisonQueues is 0 for each <queue>-poison that does not exist yet. Azure Functions
+// makes it with its first message, which would otherwise pass for an old one.
+func (w writer) unmadePoisonQueues() string {
+	listed := w.series(collector.QueueUp)
+	azure := and(listed+" == 1", w.workload(), w.series(collector.TriggerUp, is("trigger_type", "azure-queue")))
+	expected := "label_replace" + parenthesise(azure+`, "queue", "$1-poison", "queue", "(.+)"`)
+	return "0 * " + by("group", w.queue(), unless(expected, w.queue(), listed))
 }
 
 // users pairs each queue in a metric with the owners of the workloads that use it.

@@ -80,7 +80,22 @@ groups:
       - record: queue:keda_backlog_dead_letter_messages:min
         expr: min by (cluster, queue) (keda_backlog_dead_letter_messages)
       - record: queue:keda_backlog_dead_letter_messages:max_over_time
-        expr: max by (cluster, queue) (max_over_time(keda_backlog_dead_letter_messages[1m30s]))
+        expr: |-
+          max by (cluster, queue) (max_over_time(keda_backlog_dead_letter_messages[1m30s]))
+          or on (cluster, queue)
+          (
+            0 * group by (cluster, queue) (
+              (
+                label_replace(
+                  keda_backlog_queue_up == 1
+                  and on (cluster, workload_namespace, workload_kind, workload)
+                  keda_backlog_trigger_up{trigger_type="azure-queue"}, "queue", "$1-poison", "queue", "(.+)"
+                )
+              )
+              unless on (cluster, queue)
+              keda_backlog_queue_up
+            )
+          )
       - record: workload_queue:keda_backlog_unreadable_user:info
         expr: |-
           group by (cluster, workload_namespace, workload_kind, workload, queue) (last_over_time(keda_backlog_queue_up{reason!~"ok|starting|unconfirmed|unlisted|restricted"}[1h]))

@@ -188,7 +188,20 @@ func deadLetterScenarios() []scenario {
 		return func(r *replica) { r.thumbnails().deadLetters(from(minute), 1) }
 	}
 
+	const poison = queue + "-poison"
+	poisonQueueFrom := func(minute float64) func(subject) {
+		return func(w subject) {
+			w.drop(always, labels("queue", dlq))
+			w.set(always, collector.TriggerUp, 1, "trigger_index", "0", "trigger_type", "azure-queue")
+			w.set(from(minute), collector.QueueUp, 1, "queue", poison, "reason", "ok")
+			w.set(from(minute), collector.DeadLetters, 1, "queue", poison)
+		}
+	}
+
 	all := []scenario{
+		staged("a poison queue that is made with its first message", poisonQueueFrom(20),
+			firing{alerts.DeadLettersArriving, ofThumbnails.Merge(labels("queue", poison)), span{21.5, 32}}),
+		staged("a poison queue that was there at the start", poisonQueueFrom(0)),
 		staged("one dead letter is enough", func(w subject) { w.deadLetters(from(10), 1) }, own(span{11.5, 22})),
 		staged("old dead letters are not new", func(w subject) { w.deadLetters(always, 5) }),
 		staged("one more on top of old ones", func(w subject) {
