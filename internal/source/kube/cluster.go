@@ -150,7 +150,7 @@ func document(ctx context.Context, request *rest.Request) (manifest.Field, error
 
 // statusOf names the reason for an error, whose own text may quote anything.
 func statusOf(err error) workload.Reason {
-	if status, ok := err.(apierrors.APIStatus); ok { //nolint:errorlint // client-go returns these unwrapped.
+	if status, ok := err.(apierrors.APIStatus); ok {
 		err = poll.FailHTTP(int(status.Status().Code))
 	}
 	return poll.StatusOf(err)

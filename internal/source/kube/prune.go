@@ -24,8 +24,8 @@ var (
 	jobMask = mask{1: metadataMask, 2: {10: nil}, 3: nil}
 )
 
-// apply appends the kept fields of a message to out. Malformed bytes are passed on for the decoder to refuse.
-func (m mask) apply(out, message []byte) []byte {
+// apply returns the kept fields of a message. Malformed bytes are passed on for the decoder to refuse.
+func (m mask) apply(message []byte) (out []byte) {
 	for len(message) > 0 {
 		number, kind, size := protowire.ConsumeField(message)
 		if size < 0 {
@@ -36,7 +36,7 @@ func (m mask) apply(out, message []byte) []byte {
 		} else if kept {
 			_, _, tag := protowire.ConsumeTag(message)
 			value, _ := protowire.ConsumeBytes(message[tag:])
-			out = protowire.AppendBytes(append(out, message[:tag]...), inner.apply(nil, value))
+			out = protowire.AppendBytes(append(out, message[:tag]...), inner.apply(value))
 		}
 		message = message[size:]
 	}
@@ -52,15 +52,15 @@ type (
 	prunedJobList struct{ batchv1.JobList }
 )
 
-func (p *prunedPod) Unmarshal(data []byte) error { return p.Pod.Unmarshal(podMask.apply(nil, data)) }
-func (p *prunedJob) Unmarshal(data []byte) error { return p.Job.Unmarshal(jobMask.apply(nil, data)) }
+func (p *prunedPod) Unmarshal(data []byte) error { return p.Pod.Unmarshal(podMask.apply(data)) }
+func (p *prunedJob) Unmarshal(data []byte) error { return p.Job.Unmarshal(jobMask.apply(data)) }
 
 func (p *prunedPodList) Unmarshal(data []byte) error {
-	return p.PodList.Unmarshal(listOf(podMask).apply(nil, data))
+	return p.PodList.Unmarshal(listOf(podMask).apply(data))
 }
 
 func (p *prunedJobList) Unmarshal(data []byte) error {
-	return p.JobList.Unmarshal(listOf(jobMask).apply(nil, data))
+	return p.JobList.Unmarshal(listOf(jobMask).apply(data))
 }
 
 // unwrap gives a pruned object its usual type.

@@ -67,7 +67,7 @@ func FuzzPruningOnlyShortens(f *testing.F) {
 	f.Add(seed)
 	f.Add([]byte{0x12, 0xff})
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if pruned := podMask.apply(nil, data); len(pruned) > len(data) {
+		if pruned := podMask.apply(data); len(pruned) > len(data) {
 			t.Fatalf("%d bytes became %d", len(data), len(pruned))
 		}
 	})

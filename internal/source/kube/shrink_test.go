@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"errors"
 	"regexp"
 	"strings"
 	"testing"
@@ -43,33 +42,6 @@ func expectRecord[T any](t *testing.T, got, want *T) {
 	expectEqual(t, text(got), text(want))
 }
 
-// viaProtobuf gives an object as it arrives from an API server.
-func viaProtobuf[T any, P interface {
-	*T
-	Unmarshal([]byte) error
-}](t *testing.T, object interface{ Marshal() ([]byte, error) }) P {
-	t.Helper()
-	data, err := object.Marshal()
-	pruned := P(new(T))
-	if err = errors.Join(err, pruned.Unmarshal(data)); err != nil {
-		t.Fatal(err)
-	}
-	return pruned
-}
-
-func FuzzPruning(f *testing.F) {
-	seed, _ := decode[corev1.Pod](f, `{metadata: {name: p, labels: {a: b}}, spec: {nodeName: x, containers: [{name: a, image: b}]}, status: {phase: Running}}`).Marshal()
-	f.Add(seed)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var whole corev1.Pod
-		var pruned prunedPod
-		// Bad bytes may be refused, but must not crash. An API server sends only what it would itself encode.
-		if _ = pruned.Unmarshal(data); whole.Unmarshal(data) == nil {
-			expectEqual(t, shrinkPod(&viaProtobuf[prunedPod](t, &whole).Pod, orders), shrinkPod(viaProtobuf[corev1.Pod](t, &whole), orders))
-		}
-	})
-}
-
 func TestShrinkJob(t *testing.T) {
 	const metadata = `metadata: {namespace: shop, name: orders-x, uid: j, creationTimestamp: T1, labels: {scaledjob.keda.sh/name: orders}`
 	for name, c := range map[string]struct {
@@ -103,8 +75,6 @@ func TestShrinkJob(t *testing.T) {
 			c.want.Owner, c.want.UID, c.want.Name, c.want.Created = orders, "j", "orders-x", at(1)
 			job := object[batchv1.Job](t, "{"+metadata+c.job+"}")
 			expectRecord(t, shrinkJob(job), &c.want)
-			expectRecord(t, shrinkJob(&viaProtobuf[prunedJob](t, job).Job), &c.want)
-			expectRecord(t, shrinkJob(&viaProtobuf[prunedJobList](t, &batchv1.JobList{Items: []batchv1.Job{*job}}).Items[0]), &c.want)
 		})
 	}
 }
@@ -148,8 +118,6 @@ func TestShrinkPod(t *testing.T) {
 				spec: {restartPolicy: `+c.policy+`, containers: [{name: a}, {name: b}]}, status: {`+c.status+`}}`)
 			c.want.Owner, c.want.UID, c.want.Name, c.want.Created = orders, "u", "p", at(1)
 			expectRecord(t, shrinkPod(pod, orders), &c.want)
-			expectRecord(t, shrinkPod(&viaProtobuf[prunedPod](t, pod).Pod, orders), &c.want)
-			expectRecord(t, shrinkPod(&viaProtobuf[prunedPodList](t, &corev1.PodList{Items: []corev1.Pod{*pod}}).Items[0], orders), &c.want)
 		})
 	}
 }

@@ -66,7 +66,7 @@ func (s *scene) apiFault(inject, heal func(), reason workload.Reason) fault {
 	return fault{
 		inject: inject, heal: heal, alert: lostKubernetes,
 		seen:      all(down("kubernetes", reason), s.up("keda", "sqs")),
-		meanwhile: func() { s.finishJobs(1) },
+		meanwhile: func() { s.finishJob() },
 	}
 }
 
@@ -87,7 +87,7 @@ func testWatchExpired(t *testing.T, l *lab.Lab) {
 	// In the gap one Job finishes and stays, and one goes in a way that nobody sees.
 	gates.each((*gate).hang)()
 	lab.Must(t, jobs.Delete(ctx, doomed, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
-	s.finishJobs(1)
+	s.finishJob()
 	gates.each(func(g *gate) {
 		g.expireWatches()
 		g.endWatches()
@@ -99,7 +99,7 @@ func testWatchExpired(t *testing.T, l *lab.Lab) {
 			t.Errorf("exporter %d did not list again", i)
 		}
 	}
-	s.finishJobs(1)
+	s.finishJob()
 	s.awaitWell()
 }
 
@@ -195,11 +195,21 @@ func TestControlPlane(t *testing.T) {
 	})
 	t.Log("the API server killed")
 	s.survive(fault{
-		inject: l.APIServer.Kill, heal: func() { lab.Must(t, l.APIServer.Start(ctx)) }, alert: lostKubernetes,
+		inject: l.APIServer.Kill, alert: lostKubernetes,
 		seen: all(down("kubernetes", workload.StatusUnreachable), s.up("sqs")),
+		heal: func() {
+			lab.Must(t, l.APIServer.Start(ctx))
+			// In a cluster these lose their leases and restart. Left running, they would back off for up to a minute.
+			for _, p := range []*lab.Process{operator.Process, l.ControllerManager} {
+				p.Kill()
+				lab.Must(t, p.Start(ctx))
+			}
+		},
 	})
-	s.finishJobs(1)
+	s.finishJob()
 	s.awaitWell()
+	// The node backs off too, so that Job may really have been stuck.
+	s.forgive(alerts.SlotsStuck)
 
 	t.Log("the CRDs removed and installed again")
 	s.survive(fault{

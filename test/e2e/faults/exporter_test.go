@@ -67,7 +67,7 @@ func testRolling(t *testing.T, l *lab.Lab) {
 
 	s.observeAs(old.cluster, lab.ExporterOptions{})
 	s.awaitPrometheus(sourceUp, len(supported))
-	s.finishJobs(1)
+	s.finishJob()
 	s.within(noticeWithin, all(is(1, finished, "outcome", "succeeded"), is(held, messages)))
 
 	old.Signal(syscall.SIGTERM)

@@ -311,7 +311,7 @@ func (s *scene) start(options ...lab.ExporterOptions) {
 	for _, o := range options {
 		s.observe(o)
 	}
-	s.finishJobs(1)
+	s.finishJob()
 	s.awaitWell()
 }
 
@@ -323,12 +323,12 @@ func (s *scene) addJobs(count int, worker lab.Worker) {
 	lab.Must(s.t, s.CreateJobs(s.t.Context(), w, count))
 }
 
-// finishJobs runs Jobs that take no message and succeed.
-func (s *scene) finishJobs(count int) {
+// finishJob runs a Job that takes no message and succeeds.
+func (s *scene) finishJob() {
 	s.t.Helper()
-	want := must(s.CountJobs(s.t.Context(), s.workload.Namespace))(s.t)["succeeded"] + count
-	s.succeeded += float64(count)
-	s.addJobs(count, lab.Worker{Mode: lab.Succeed})
+	want := must(s.CountJobs(s.t.Context(), s.workload.Namespace))(s.t)["succeeded"] + 1
+	s.succeeded++
+	s.addJobs(1, lab.Worker{Mode: lab.Succeed})
 	s.awaitSuccesses(want)
 }
 
