@@ -112,7 +112,22 @@ spec:
         record: queue:keda_backlog_dead_letter_owner:info
       - expr: min by (cluster, queue) (keda_backlog_dead_letter_messages)
         record: queue:keda_backlog_dead_letter_messages:min
-      - expr: max by (cluster, queue) (max_over_time(keda_backlog_dead_letter_messages[1m30s]))
+      - expr: |-
+          max by (cluster, queue) (max_over_time(keda_backlog_dead_letter_messages[1m30s]))
+          or on (cluster, queue)
+          (
+            0 * group by (cluster, queue) (
+              (
+                label_replace(
+                  keda_backlog_queue_up == 1
+                  and on (cluster, workload_namespace, workload_kind, workload)
+                  keda_backlog_trigger_up{trigger_type="azure-queue"}, "queue", "$1-poison", "queue", "(.+)"
+                )
+              )
+              unless on (cluster, queue)
+              keda_backlog_queue_up
+            )
+          )
         record: queue:keda_backlog_dead_letter_messages:max_over_time
       - expr: |-
           group by (cluster, workload_namespace, workload_kind, workload, queue) (last_over_time(keda_backlog_queue_up{reason!~"ok|starting|unconfirmed|unlisted|restricted"}[1h]))
@@ -203,17 +218,41 @@ spec:
                 (
                   source:keda_backlog_lost:info{source="keda"}
                   or on (cluster)
-                  count by (cluster) (group by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="scaler_stopped"})) > 1
+                  (
+                    count by (cluster) (
+                      group by (cluster, workload_namespace, workload_kind, workload) (
+                        keda_backlog_verdict{reason="scaler_stopped"}
+                        unless on (cluster, workload_namespace, workload_kind, workload)
+                        (
+                          last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
+                          and on (cluster)
+                          last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
+                        )
+                      )
+                    ) > 1
+                  )
                 )
                 or on (cluster)
                 (
-                  count by (cluster) (group by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_verdict{reason="scaler_stopped"}))
+                  (
+                    count by (cluster) (
+                      group by (cluster, workload_namespace, workload_kind, workload) (
+                        keda_backlog_verdict{reason="scaler_stopped"}
+                        unless on (cluster, workload_namespace, workload_kind, workload)
+                        (
+                          last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
+                          and on (cluster)
+                          last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
+                        )
+                      )
+                    )
+                  )
                   and on (cluster)
                   max by (cluster, namespace, source) (keda_backlog_source_up{source="keda"}) == 0
                 )
               )
               unless on (cluster)
-              ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+              last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
             )
             or on (cluster)
             (
@@ -227,7 +266,7 @@ spec:
                     keda_backlog_source_up
                   )
                   or on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
                 )
                 or on (cluster)
                 (
@@ -259,22 +298,22 @@ spec:
           (
             (
               (
-                keda_backlog_verdict{reason="trigger_failing"}
+                keda_backlog_verdict{reason=~"trigger_failing|scaler_stopped"}
                 unless on (cluster, workload_namespace, workload_kind, workload)
                 (
-                  keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}
+                  last_over_time(keda_backlog_queue_up{reason=~"timeout|unreachable|throttled|error"}[3m])
                   and on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source!~"keda|kubernetes"}[3m])
                 )
               )
-              or on (cluster, workload_namespace, workload_kind, workload)
+              unless
               (
                 keda_backlog_verdict{reason="scaler_stopped"}
-                unless on (cluster)
+                and on (cluster)
                 (
-                  ALERTS{alertname="KedaBacklogOperatorDown"}
+                  last_over_time(ALERTS{alertname="KedaBacklogOperatorDown"}[3m])
                   or on (cluster)
-                  ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}
+                  last_over_time(ALERTS{alertname="KedaBacklogSourceLost", source="kubernetes"}[3m])
                 )
               )
             )
@@ -285,7 +324,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 1m
+        for: 30s
         keep_firing_for: 2m
         labels:
           severity: critical
@@ -321,20 +360,25 @@ spec:
             (
               ALERTS{alertname="KedaBacklogWorkStalled", alertstate="firing"}
               and on (cluster, workload_namespace, workload_kind, workload)
-              workload:keda_backlog_unsettled:info
+              (
+                workload:keda_backlog_unsettled:info
+                unless on (cluster, workload_namespace, workload_kind, workload)
+                keda_backlog_verdict{reason=~"idle|healthy"}
+              )
             )
           )
-        for: 1m
+        for: 30s
         keep_firing_for: 2m
         labels:
           severity: critical
       - alert: KedaBacklogStallPersists
         annotations:
           description: |-
-            {{ $this := printf "cluster=%q,workload_namespace=%q,workload_kind=%q,workload=%q" $labels.cluster $labels.workload_namespace $labels.workload_kind $labels.workload }}{{ $slots_stuck := print `keda_backlog_verdict{reason="slots_stuck", ` $this `}` | query }}{{ $no_progress := print `keda_backlog_verdict{reason="no_progress", ` $this `}` | query }}{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}: {{ if $slots_stuck }}Slots are held by Jobs or replicas that do no work.{{ range print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }} {{ printf "%.0f" .Value }} stuck: {{ if eq .Labels.reason "image_pull" }}the image cannot be pulled{{ else if eq .Labels.reason "config_error" }}a container cannot be created{{ else if eq .Labels.reason "crash_loop" }}a container keeps crashing{{ else if eq .Labels.reason "no_pod" }}no pod was created{{ else if eq .Labels.reason "unschedulable" }}no node takes the pod{{ else if eq .Labels.reason "not_started" }}the pod has not started{{ else if eq .Labels.reason "sidecar" }}the worker has exited and another container runs on{{ else if eq .Labels.reason "suspended" }}the Job is suspended{{ else if eq .Labels.reason "terminating" }}the pod will not go away{{ else if eq .Labels.reason "overrun" }}the Job runs far longer than normal{{ else }}{{ .Labels.reason }}{{ end }}.{{ end }}{{ else if $no_progress }}Workers look alive, but the queue does not move.{{ else }}The exporter cannot yet confirm that this has ended.{{ range print `group by (reason) (keda_backlog_verdict{` $this `})` | query }} The verdict is now {{ .Labels.reason }}.{{ end }}{{ end }}
+            {{ $this := printf "cluster=%q,workload_namespace=%q,workload_kind=%q,workload=%q" $labels.cluster $labels.workload_namespace $labels.workload_kind $labels.workload }}{{ $slots_stuck := print `keda_backlog_verdict{reason="slots_stuck", ` $this `}` | query }}{{ $no_progress := print `keda_backlog_verdict{reason="no_progress", ` $this `}` | query }}{{ $unknown := print `keda_backlog_verdict{reason="unknown", ` $this `}` | query }}{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}: {{ if $slots_stuck }}Slots are held by Jobs or replicas that do no work.{{ range print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }} {{ printf "%.0f" .Value }} stuck: {{ if eq .Labels.reason "image_pull" }}the image cannot be pulled{{ else if eq .Labels.reason "config_error" }}a container cannot be created{{ else if eq .Labels.reason "crash_loop" }}a container keeps crashing{{ else if eq .Labels.reason "no_pod" }}no pod was created{{ else if eq .Labels.reason "unschedulable" }}no node takes the pod{{ else if eq .Labels.reason "not_started" }}the pod has not started{{ else if eq .Labels.reason "sidecar" }}the worker has exited and another container runs on{{ else if eq .Labels.reason "suspended" }}the Job is suspended{{ else if eq .Labels.reason "terminating" }}the pod will not go away{{ else if eq .Labels.reason "overrun" }}the Job runs far longer than normal{{ else }}{{ .Labels.reason }}{{ end }}.{{ end }}{{ else if $no_progress }}Workers look alive, but the queue does not move.{{ else if $unknown }}Too little can be seen to say.{{ else }}The exporter cannot yet confirm that this has ended.{{ range print `group by (reason) (keda_backlog_verdict{` $this `})` | query }} The verdict is now {{ .Labels.reason }}.{{ end }}{{ end }}
             Backlog: {{ range print `max(keda_backlog_messages{` $this `})` | query }}{{ printf "%.0f" .Value }}{{ else }}unknown{{ end }}{{ range print `round(60 * max(keda_backlog_growth_messages_per_second{` $this `}), 0.1) != 0` | query }} ({{ printf "%+.1f" .Value }} a minute){{ end }}.{{ range print `max(keda_backlog_slots{state="running", ` $this `})` | query }} Slots working: {{ printf "%.0f" .Value }}{{ range print `max(keda_backlog_slots_limit{` $this `})` | query }} of at most {{ printf "%.0f" .Value }}{{ end }}.{{ end }}{{ range print `max(keda_backlog_slots_suggested{` $this `})` | query }} Slots that would meet the objective: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `max(increase(keda_backlog_jobs_finished_total{outcome="failed", ` $this `}[10m])) > 0` | query }} Jobs in 10m: about {{ printf "%.0f" .Value }} failed{{ range print `max(increase(keda_backlog_jobs_finished_total{outcome="succeeded", ` $this `}[10m]))` | query }}, {{ printf "%.0f" .Value }} succeeded{{ end }}.{{ end }}{{ range print `sum(max by (queue) (keda_backlog_dead_letter_messages{` $this `})) > 0` | query }} Dead letters: {{ printf "%.0f" .Value }}.{{ end }}{{ range print `floor(time() - max(keda_backlog_last_success_timestamp_seconds{` $this `}))` | query }} Last success: {{ humanizeDuration .Value }} ago.{{ end }}{{ range print `floor(time() - max(keda_backlog_last_rollout_timestamp_seconds{` $this `})) < 3600` | query }} Last rollout: {{ humanizeDuration .Value }} ago.{{ end }}{{ if $slots_stuck }}
             First step: {{ with print `sort_desc(max by (reason) (keda_backlog_stuck_slots{` $this `}))` | query }}{{ with first . }}{{ if eq .Labels.reason "image_pull" }}Roll the image back, or fix its name or pull secret.{{ else if eq .Labels.reason "config_error" }}Restore the ConfigMap, Secret or setting that the pod's Events name.{{ else if eq .Labels.reason "crash_loop" }}Read the previous container's log, and roll back if it began with a rollout.{{ else if eq .Labels.reason "no_pod" }}Fix the quota or admission rule that the FailedCreate Event names.{{ else if eq .Labels.reason "unschedulable" }}Add nodes, or fix the requests, selectors or tolerations that FailedScheduling names.{{ else if eq .Labels.reason "not_started" }}Read the pod's Events: look for a volume, the network or an init container.{{ else if eq .Labels.reason "sidecar" }}Make the sidecar an init container with restartPolicy: Always, then delete the held Jobs.{{ else if eq .Labels.reason "suspended" }}Resume or delete the suspended Jobs.{{ else if eq .Labels.reason "terminating" }}Check the pod's node and finalizers.{{ else if eq .Labels.reason "overrun" }}Inspect the oldest Job, delete those that hang, and set activeDeadlineSeconds.{{ else }}Remove the cause, then delete the stuck Jobs to free their slots.{{ end }}{{ end }}{{ else }}Remove the cause, then delete the stuck Jobs to free their slots.{{ end }} Do not raise the maximum: new slots will stick in the same way.{{ else if $no_progress }}
-            First step: Inspect the oldest worker. If runs this long are normal, set keda-backlog/expected-duration. Do not delete workers before you know whether they hold unfinished work.{{ else }}{{ end }}
+            First step: Inspect the oldest worker. If runs this long are normal, set keda-backlog/expected-duration. Do not delete workers before you know whether they hold unfinished work.{{ else if $unknown }}
+            First step: Fix the named source, or wait for the window to fill. Do not read missing numbers as zero.{{ else }}{{ end }}
           explain: keda-backlog-exporter explain -n {{ $labels.workload_namespace | reReplaceAll
             `[^\pL\pN._-]` `\$0` }} {{ $labels.workload_kind | toLower }}/{{ $labels.workload
             | reReplaceAll `[^\pL\pN._-]` `\$0` }}
@@ -348,15 +392,31 @@ spec:
               (
                 (
                   (
-                    sum without (reason) (keda_backlog_stuck_slots) > 0.5 * sum without (state) (keda_backlog_slots{state=~"running|stuck"})
-                    and on (cluster, workload_namespace, workload_kind, workload)
-                    keda_backlog_verdict{reason="slots_stuck"}
+                    (
+                      sum without (reason) (keda_backlog_stuck_slots) > 0.5 * sum without (state) (keda_backlog_slots{state=~"running|stuck"})
+                      and on (cluster, workload_namespace, workload_kind, workload)
+                      keda_backlog_verdict{reason="slots_stuck"}
+                    )
+                    unless on (cluster, workload_namespace, workload_kind, workload)
+                    last_over_time(workload:keda_backlog_waiting_messages:max[10m]) <= 0
                   )
-                  unless on (cluster, workload_namespace, workload_kind, workload)
-                  last_over_time(workload:keda_backlog_waiting_messages:max[10m]) <= 0
+                  or on (cluster, workload_namespace, workload_kind, workload)
+                  keda_backlog_verdict{reason="no_progress"}
                 )
                 or on (cluster, workload_namespace, workload_kind, workload)
-                keda_backlog_verdict{reason="no_progress"}
+                (
+                  (
+                    (
+                      workload:keda_backlog_waiting_messages:max > 0
+                      and on (cluster, workload_namespace, workload_kind, workload)
+                      sum by (cluster, workload_namespace, workload_kind, workload) (keda_backlog_slots) == 0
+                    )
+                    and on (cluster, workload_namespace, workload_kind, workload)
+                    keda_backlog_verdict{reason="unknown"}
+                  )
+                  unless on (cluster)
+                  ALERTS{alertname="KedaBacklogOperatorDown"}
+                )
               )
               unless on (cluster, workload_namespace, workload_kind, workload)
               (
@@ -509,7 +569,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m30s
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -535,7 +595,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -588,7 +648,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -615,7 +675,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -641,7 +701,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -667,7 +727,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
@@ -693,7 +753,7 @@ spec:
               workload:keda_backlog_unsettled:info
             )
           )
-        for: 2m
+        for: 1m
         keep_firing_for: 2m
         labels:
           severity: warning
