@@ -140,12 +140,18 @@ func testRightsWithdrawn(t *testing.T, l *lab.Lab) {
 	grant()
 	lab.Must(t, l.Apply(ctx, lab.KEDANamespace, fmt.Sprintf(binding, namespace)))
 	lab.Must(t, l.Apply(ctx, namespace, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: exporter}}`))
-	s.start(lab.ExporterOptions{Kubeconfig: must(l.ServiceAccountKubeconfig(ctx, namespace, "exporter"))(t)})
+	kubeconfig := must(l.ServiceAccountKubeconfig(ctx, namespace, "exporter"))(t)
+	s.start(lab.ExporterOptions{Kubeconfig: kubeconfig})
 	withdrawal := s.apiFault(func() {
 		lab.Must(t, l.Client.RbacV1().RoleBindings(namespace).Delete(ctx, namespace, metav1.DeleteOptions{}))
 	}, grant, workload.StatusDenied)
 	withdrawal.advice = "RBAC role"
 	s.survive(withdrawal)
+
+	t.Log("one namespace of two is closed")
+	s.observers, s.succeeded, s.shifting = nil, 0, true
+	s.watch("--kubeconfig="+kubeconfig, "--namespace=closed")
+	s.within(patience, all(s.up("kubernetes", "keda", "sqs"), is(1, "keda_backlog_source_blind_namespaces", "source", "kubernetes")))
 }
 
 // By the wrong clock, a new Job would be hours overdue or never due.
