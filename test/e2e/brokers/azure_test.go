@@ -109,11 +109,11 @@ func (s *site) testAzureQueue(t *testing.T) {
 	}
 	s.watch(t, namespace, "stubborn", s.azurite.trigger(stubborn), nil)
 
-	images := s.azurite.create(t, "images").withPoisonQueue(t)
+	images := s.azurite.create(t, "images")
 	trigger := s.azurite.trigger(images)
 	trigger.AuthenticationRef = s.secret(t, namespace, "connection", s.azurite.connection)
 	delete(trigger.Metadata, "connection")
-	s.poison(t, poisonCase{namespace: namespace, trigger: trigger, queue: images, deadLetterPath: "azure/labaccount/images-poison"})
+	s.poison(t, poisonCase{namespace: namespace, trigger: trigger, queue: images, deadLetterPath: "azure/labaccount/images-poison", madeOnDemand: true})
 
 	expect(t, s.exporter, namespace, "stubborn", func(own lab.Samples) error {
 		a, err := s.assessment(t, namespace, "stubborn")

@@ -172,6 +172,8 @@ type poisonCase struct {
 	queue       queue
 	// deadLetterPath is the dead-letter queue's label.
 	deadLetterPath string
+	// madeOnDemand means that it does not exist before its first message.
+	madeOnDemand bool
 }
 
 // poison has KEDA work through good messages and one bad one.
@@ -189,6 +191,9 @@ func (s *site) poison(t *testing.T, c poisonCase) {
 		Worker: lab.Worker{Mode: lab.Succeed, Queue: c.namespace, Work: 200 * time.Millisecond},
 	}))
 	empty := func(own lab.Samples) error {
+		if c.madeOnDemand {
+			return cmp.Or(own.Expect(0, messages), own.ExpectAbsent(deadLetters))
+		}
 		return cmp.Or(own.Expect(0, messages), own.Expect(0, deadLetters, "queue", c.deadLetterPath))
 	}
 	expect(t, s.exporter, c.namespace, "worker", empty)
