@@ -32,6 +32,7 @@ type judge struct {
 	pendingJobs int
 	// youngestWorker is when the newest running worker began.
 	youngestWorker time.Time
+	runTimes       runTimes
 	points         []point
 }
 
@@ -51,6 +52,7 @@ func Assess(state *State, env *Env, now time.Time) (*Assessment, Memory) {
 	j.readEnds()
 	j.readSlots()
 	j.redoScaling()
+	j.followDemand()
 	j.recordSample()
 	j.readTrend()
 	j.giveVerdict()
@@ -74,7 +76,8 @@ func (j *judge) describe() {
 		j.out.Autoscaler = j.Autoscaler.Name
 	}
 	for _, event := range j.Events {
-		if j.within(event.Last, j.env.Window) {
+		// The HPA reports each write that loses a race, and then retries it.
+		if j.within(event.Last, j.env.Window) && event.Reason != "FailedUpdateStatus" {
 			j.out.Events = append(j.out.Events, event)
 		}
 	}
@@ -101,18 +104,53 @@ func (j *judge) lint() {
 	j.out.Findings = lint.Check(j.Workload, live)
 }
 
+// anyTrigger reports whether something holds for the trigger at any index.
+func (j *judge) anyTrigger(holds func(i int) bool) bool {
+	for i := range j.Triggers {
+		if holds(i) {
+			return true
+		}
+	}
+	return false
+}
+
 // within reports whether an instant is known and no longer ago than span.
 func (j *judge) within(at time.Time, span time.Duration) bool {
 	return !at.IsZero() && j.now.Sub(at) <= span
 }
 
+// lasted reports whether a state that began at since, if it has begun, is as old as span.
+func (j *judge) lasted(since time.Time, span time.Duration) bool {
+	return !since.IsZero() && j.now.Sub(since) >= span
+}
+
+// follow keeps since at the time when a state began to hold without a break.
+func (j *judge) follow(since *time.Time, holds bool) {
+	if !holds {
+		*since = time.Time{}
+	} else if since.IsZero() {
+		*since = j.now
+	}
+}
+
 // kedaPoll is how often KEDA reads this workload's triggers.
 func (j *judge) kedaPoll() time.Duration { return j.Workload.Spec.PollingInterval() }
+
+// onePoll is the longest that a poll of KEDA's takes to come and be noticed.
+func (j *judge) onePoll() time.Duration { return j.kedaPoll() + j.env.PollInterval }
 
 // patience is how long KEDA may show no sign of a poll, or of acting on one.
 func (j *judge) patience() time.Duration { return 3*j.kedaPoll() + 2*j.env.PollInterval }
 
 func (j *judge) grace() time.Duration { return j.Options.StartGrace.Or(j.env.StartGrace) }
+
+// maximumField is what the platform calls the ceiling.
+func (j *judge) maximumField() string {
+	if j.onKubernetes() {
+		return "maxReplicaCount"
+	}
+	return "maxExecutions"
+}
 
 func (j *judge) onKubernetes() bool { return j.Workload.Platform == workload.SourceKubernetes }
 

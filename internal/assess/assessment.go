@@ -129,6 +129,9 @@ type Slots struct {
 	StuckBy  map[workload.StuckReason]int `json:"stuckBy,omitempty"`
 	// Named holds the longest stuck slots, at most MaxNamedSlots.
 	Named []StuckSlot `json:"named,omitempty"`
+	// Doubtful counts the running Jobs that are far past their learned run time,
+	// while too little has been seen to tell whether they hang or drain the queue.
+	Doubtful int `json:"doubtful,omitempty"`
 	// Oldest is the worker that has run longest.
 	Oldest *Worker `json:"oldest,omitempty"`
 }

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,12 +17,7 @@ func (j *judge) slotsStuck() *finding {
 	if slots == nil || slots.Stuck == 0 {
 		return nil
 	}
-	main := StuckReasons[0]
-	for _, definition := range StuckReasons {
-		if slots.StuckBy[definition.Reason] > slots.StuckBy[main.Reason] {
-			main = definition
-		}
-	}
+	main := slots.mainReason()
 	f := &finding{reason: SlotsStuck, action: main.Action, onset: j.memory.shortSince}
 	meaning := main.Meaning
 	if at := slices.IndexFunc(slots.Named, func(s StuckSlot) bool { return s.Reason == main.Reason }); at >= 0 {
@@ -30,25 +26,28 @@ func (j *judge) slotsStuck() *finding {
 			meaning = fmt.Sprintf("image %s cannot be pulled", image)
 		}
 	}
-	verb := "are"
-	if slots.Stuck == 1 {
-		verb = "is"
+	switch {
+	case slots.Total() == 1:
+		f.summary = fmt.Sprintf("Its only slot is stuck: %s.", meaning)
+	case slots.Stuck == 1:
+		f.summary = fmt.Sprintf("1 of %d slots is stuck: %s.", slots.Total(), meaning)
+	default:
+		f.summary = fmt.Sprintf("%d of %d slots are stuck: %s.", slots.Stuck, slots.Total(), meaning)
 	}
-	f.summary = fmt.Sprintf("%d of %s %s stuck: %s.", slots.Stuck, human.Plural(slots.Total(), "slot"), verb, meaning)
 
 	for _, definition := range StuckReasons {
 		if count := slots.StuckBy[definition.Reason]; count > 0 && len(slots.StuckBy) > 1 {
 			f.add("%s: %s.", human.Plural(count, "slot"), definition.Meaning)
 		}
 	}
-	f.add("The oldest has been so for %s.", j.ago(f.onset))
+	f.add("The oldest has been in this state for %s.", j.ago(f.onset))
 	if limit, learned := j.overrunAfter(); slots.StuckBy[workload.StuckOverrun] > 0 && learned {
 		f.add("Recent Jobs took up to %s, so one is overrun after %s.", human.Seconds(j.out.Jobs.P99Seconds.Value), human.Duration(limit.Value))
 	} else if slots.StuckBy[workload.StuckOverrun] > 0 {
 		f.add("%s is %s.", workload.AnnotationExpectedDuration, human.Duration(limit.Value))
 	}
-	if d := j.out.Scaling; d != nil && d.LimitedBy == scaling.ByStrategy && d.Create == 0 && j.waiting() > 0 {
-		f.add("KEDA counts stuck Jobs as cover for the queue, so it starts no more, although %d slots are free.", j.out.Limit.Value-slots.Total())
+	if free := j.out.Limit.Value - slots.Total(); free > 0 && j.limitedBy(scaling.ByStrategy) && j.out.Scaling.Create == 0 && j.waiting() > 0 {
+		f.add("KEDA counts stuck Jobs as cover for the queue, so it starts no more, even with %s free.", human.Plural(free, "slot"))
 	}
 	j.addEvent(f, "FailedCreate")
 	return f
@@ -63,53 +62,100 @@ func (j *judge) jobsFailing() *finding {
 	if j.out.Jobs == nil {
 		return nil
 	}
-	ends := j.fairEnds()
-	newest := func(count int) []End { return ends[max(len(ends)-count, 0):] }
-	since := func(from time.Time) []End { return newest(len(j.endsSince(from))) }
-
-	// The last failures of a few bad messages must not become a majority just
-	// because the good ones slid out of the window, so a new verdict needs a fresh failure.
-	fresh := j.env.Window
-	if j.memory.verdict.Reason != JobsFailing && j.out.Backlog.Messages == workload.Some(0.0) && !j.within(j.env.Started, j.patience()) {
-		fresh /= 4
-	}
-	const mended = 3
-	if tally(since(j.now.Add(-fresh))).failed == 0 && !j.stillRetrying(ends) || tally(newest(mended)).succeeded == mended {
+	f := cmp.Or(j.endsFailing(), j.retriesFailing(), j.stillFailing())
+	if f == nil {
 		return nil
 	}
-
-	// Failures from before the start are history unless there is work to fail at now.
-	if len(ends) > 0 && ends[len(ends)-1].Retained && j.out.Slots.Total() == 0 && j.out.Backlog.Messages.Value == 0 && !j.status().Active.True() {
-		return nil
-	}
-
-	judged := since(j.now.Add(-j.env.Window))
-	if len(judged) < RecentEnds/2 {
-		judged = newest(RecentEnds / 2)
-	}
-	// A sudden change shows in the latest Jobs long before it does in the window.
-	if afterRollout := since(j.Rollout); len(afterRollout) < len(judged) && tally(afterRollout).mostlyFailed() {
-		judged = afterRollout
-	} else if last := newest(RecentEnds); !tally(judged).mostlyFailed() && 5*tally(last).failed >= 4*RecentEnds {
-		judged = last
-	}
-	counts := tally(judged)
-	if !counts.mostlyFailed() {
-		return nil
-	}
-
-	f := found(JobsFailing, "%d of the last %d Jobs failed%s.", counts.failed, counts.failed+counts.succeeded, aside(string(commonestFailure(judged))))
-	f.onset = failingSince(ends)
-	f.action = "Read a failed Job's log. If a dependency is struggling, lower maxReplicaCount or pause."
+	j.memory.failingSeen = j.now
+	f.action = fmt.Sprintf("Read a failed Job's log. If a dependency is struggling, lower %s.", j.maximumField())
 	if arrived := j.out.DeadLetters.New.Value; arrived > 0 {
 		f.add("%s arrived in the last %s.", human.Plural(arrived, "dead letter"), human.Duration(j.env.Window))
 	}
 	return f
 }
 
-// stillRetrying keeps the verdict on slow Jobs, whose failures can be more than a window apart.
-func (j *judge) stillRetrying(ends []End) bool {
-	return j.memory.verdict.Reason == JobsFailing && j.out.Slots.Total() > 0 && len(ends) > 0 && j.Rollout.Before(ends[len(ends)-1].At)
+func newest(ends []End, count int) []End { return ends[max(len(ends)-count, 0):] }
+
+func (j *judge) endsFailing() *finding {
+	ends := j.fairEnds()
+	if !j.failuresGoOn(ends) {
+		return nil
+	}
+	judged := newest(ends, max(len(j.endsSince(j.now.Add(-j.env.Window))), RecentEnds/2))
+	// A sudden change shows in the latest Jobs long before it does in the window.
+	if afterRollout := newest(judged, len(j.endsSince(j.Rollout))); tally(afterRollout).mostlyFailed() {
+		judged = afterRollout
+	} else if last := newest(ends, RecentEnds); !tally(judged).mostlyFailed() && 5*tally(last).failed >= 4*RecentEnds {
+		judged = last
+	}
+	counts := tally(judged)
+	if !counts.mostlyFailed() {
+		return nil
+	}
+	f := found(JobsFailing, "%d of the last %d Jobs failed%s.", counts.failed, counts.failed+counts.succeeded, aside(string(commonestFailure(judged))))
+	f.onset = failingSince(ends)
+	return f
+}
+
+// failuresGoOn tells failures that bear on the present from those that are over.
+func (j *judge) failuresGoOn(ends []End) bool {
+	if len(ends) == 0 {
+		return false
+	}
+	standing, last := j.memory.verdict.Reason == JobsFailing, ends[len(ends)-1]
+	// Failures from before the start are history unless there is work to fail at now.
+	if last.Retained && j.out.Slots.Total() == 0 && j.out.Backlog.Messages.Value == 0 && !j.status().Active.True() {
+		return false
+	}
+	// A run of successes is a fix, and one more failure after it does not bring the window's majority back.
+	const run = 3
+	lately := tally(newest(ends, RecentEnds/2))
+	if tally(newest(ends, run)).succeeded == run || lately.succeeded > 2*lately.failed {
+		return false
+	}
+	// The last failures of a few bad messages must not become a majority just
+	// because the good ones slid out of the window, so a new verdict needs a fresh failure.
+	fresh := j.env.Window
+	if !standing && j.out.Backlog.Messages == workload.Some(0.0) && !j.within(j.env.Started, j.patience()) {
+		fresh /= 4
+	}
+	// The failures of slow Jobs can be more than a window apart.
+	stillTrying := standing && j.out.Slots.Total() > 0 && j.Rollout.Before(last.At)
+	return stillTrying || tally(newest(ends, len(j.endsSince(j.now.Add(-fresh))))).failed > 0
+}
+
+// retriesFailing sees what the ends do not: under the default backoffLimit, a Job whose every pod fails takes over ten minutes to fail.
+func (j *judge) retriesFailing() *finding {
+	const repeatedly = 3
+	var jobs, pods int
+	var oldest *Job
+	for _, job := range j.Jobs {
+		if job.Job == nil || job.FailedPods < repeatedly {
+			continue
+		}
+		jobs, pods = jobs+1, pods+job.FailedPods
+		if oldest == nil || olderFirst(Worker{Job: job.Name, Since: job.Created}, Worker{Job: oldest.Name, Since: oldest.Created}) < 0 {
+			oldest = job
+		}
+	}
+	// One Job alone may have met one bad message, unless it holds the only slot.
+	widespread := jobs > 1 || jobs == j.out.Limit.Value
+	if pods < minFailures || !widespread || j.within(j.LastSuccess, min(j.now.Sub(oldest.Created), j.env.Window/2)) {
+		return nil
+	}
+	f := found(JobsFailing, "No Job succeeds: %s failed%s in %s, with retries still to come.", human.Plural(pods, "pod"), aside(string(oldest.PodFailure)), human.Plural(jobs, "Job"))
+	f.onset = oldest.Created
+	return f
+}
+
+// stillFailing keeps the verdict while a new set of Jobs starts on its retries.
+func (j *judge) stillFailing() *finding {
+	standing := j.memory.verdict
+	unmended := standing.Reason == JobsFailing && latest(j.LastSuccess, j.Rollout).Before(standing.Since)
+	if !unmended || j.out.Slots.Total() == 0 || !j.within(j.LastPodFailure, j.env.Window) {
+		return nil
+	}
+	return found(JobsFailing, "No Job has succeeded since they began to fail, and a pod last failed %s ago.", j.ago(j.LastPodFailure))
 }
 
 // fairEnds is the ends that may stand for how Jobs fare now. History limits thin
@@ -162,7 +208,12 @@ func commonestFailure(ends []End) (commonest workload.FailureReason) {
 func (j *judge) poisonMessages() *finding {
 	// What arrived stays true while the queue cannot be read.
 	letters, arrived := j.out.DeadLetters, j.memory.deadLetters.recent()
-	if arrived == 0 || j.pause.Full || len(j.out.DeadLetterQueues) == 0 && letters.Routing != "" {
+	unrouted := len(j.out.DeadLetterQueues) == 0 && letters.Routing != ""
+	if arrived == 0 || j.pause.Full || unrouted {
+		return nil
+	}
+	// Those that came while most Jobs failed, or just after, were not the messages' fault.
+	if rises := j.memory.deadLetters.rises; rises[len(rises)-1].at.Before(j.memory.failingSeen.Add(j.env.Window / 4)) {
 		return nil
 	}
 	ownFailures := j.within(j.LastPodFailure, j.env.Window) || j.out.Jobs != nil && j.out.Jobs.Failed > 0
@@ -182,9 +233,9 @@ func (j *judge) poisonMessages() *finding {
 	return f
 }
 
-// moved reports any sign of consumption in the window.
-func (j *judge) moved() bool {
-	return j.seen(signFinished|signTaken, j.env.Window) || j.out.Jobs != nil && j.out.Jobs.Succeeded > 0
+// moved reports any sign of consumption in the last span.
+func (j *judge) moved(span time.Duration) bool {
+	return j.seen(signFinished|signTaken, span) || j.out.Jobs != nil && j.within(j.LastSuccess, span)
 }
 
 // withinRunTime reports that a worker may simply not be done yet.
@@ -194,14 +245,15 @@ func (j *judge) withinRunTime() bool {
 }
 
 func (j *judge) noProgress() *finding {
-	if !j.memory.latest().signs.has(signWaiting) || !j.prevailed(signWaiting, 0.95, j.env.Window) || j.moved() || j.withinRunTime() || j.keepsReceiving() {
+	waited := j.shows(signWaiting) && j.prevailed(signWaiting, 0.9, j.env.Window)
+	if !waited || j.moved(j.env.Window) || j.withinRunTime() || j.keepsReceiving() || j.capacityCarriesOver() {
 		return nil
 	}
-	f := found(NoProgress, "The queue has not moved for %s, with %s running.", human.Duration(j.env.Window), human.Plural(j.out.Slots.Running, "worker"))
+	f := found(NoProgress, "Nothing has been seen to leave the queue for %s, with %s running.", human.Duration(j.env.Window), human.Plural(j.out.Slots.Running, "worker"))
 	f.onset = j.out.Slots.Oldest.Since
 	f.add("The oldest worker has run for %s.", j.ago(f.onset))
 	if inFlight := j.out.Backlog.InFlight; inFlight.Known {
-		f.add("In flight: %s, unchanged.", human.Count(inFlight.Value))
+		f.add("The workers hold %s, and have taken no more.", human.Plural(inFlight.Value, "message"))
 	} else if j.out.Flow.Growth.Value > 0 {
 		f.add("Only the depth can be seen, and fast arrivals can hide slow consumption.")
 	}

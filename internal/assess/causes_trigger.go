@@ -13,12 +13,17 @@ import (
 
 func (j *judge) paused() *finding {
 	switch {
-	case !j.pause.Full:
+	// The pause may have been lifted since the platform was last read.
+	case !j.visible:
 		return nil
 	case j.pause.Replicas.Known:
 		return found(Paused, "It is paused at %s.", human.Plural(j.pause.Replicas.Value, "replica"))
+	case j.pause.Full:
+		return found(Paused, "It is paused, so KEDA does not poll it.")
+	case j.out.Limit == workload.Some(0):
+		return found(Paused, "Its %s is 0, so nothing can start.", j.maximumField())
 	}
-	return found(Paused, "It is paused, so KEDA does not poll it.")
+	return nil
 }
 
 // triggersIn names the triggers in a state: "trigger 0 (kafka)".
@@ -50,6 +55,7 @@ func (j *judge) triggerFailing() *finding {
 		return nil
 	}
 	f := found(TriggerFailing, "KEDA cannot read %s.", strings.Join(names, " or "))
+	f.proven = j.anyTrigger(j.longUnread)
 	switch status := j.status(); {
 	case rejected(status):
 		f.summary = "KEDA could not set it up, and does not poll it."
@@ -83,14 +89,21 @@ func (j *judge) addScalerEvidence(f *finding) {
 }
 
 func (j *judge) scalerStopped() *finding {
-	why := j.stopped
-	if why == "" && j.sustained(signIgnored, j.patience()) && len(j.triggersIn(TriggerErroring)) == 0 {
-		why = "The queue has been above its activation threshold for several polls, and KEDA still calls it inactive"
-	}
-	if why == "" {
+	if j.stopped == "" {
 		return nil
 	}
-	f := found(ScalerStopped, "%s.", why)
+	silent := slices.IndexFunc(j.out.Queues, func(q workload.Queue) bool {
+		return q.Status == workload.StatusTimeout || q.Status == workload.StatusUnreachable
+	})
+	// KEDA's loop waits for as long as the broker takes.
+	if silent >= 0 && j.scraping() && j.memory.verdict.Reason != ScalerStopped {
+		f := found(TriggerFailing, "KEDA's poll hangs, and queue %s does not answer the exporter either.", j.out.Queues[silent].Path)
+		f.add("%s.", j.stopped)
+		f.action, f.proven = "Check the broker, and the network between it and the cluster.", true
+		return f
+	}
+	f := found(ScalerStopped, "%s.", j.stopped)
+	j.addEvent(f, "KEDAScalerFailed")
 	if source := j.env.Sources[workload.SourceKEDA]; source.lost() {
 		f.add("The operator's metrics have not answered for %s.", j.ago(source.LastSuccess))
 	}
@@ -101,13 +114,18 @@ func (j *judge) jobsNotCreated() *finding {
 	if j.Workload.Kind.RunsJobs() {
 		return j.refusedJobs()
 	}
+	return j.refusedReplicas()
+}
+
+func (j *judge) refusedReplicas() *finding {
 	target := j.Workload.Spec.Object.Target
 	if j.visible && j.Target != nil && j.Target.Missing {
 		f := found(JobsNotCreated, "Its scale target, %s %s, does not exist or cannot be scaled.", target.Kind, target.Name)
 		f.action = "Create the target, or correct scaleTargetRef."
 		return f
 	}
-	if !j.sustained(signUnmet, j.patience()) || len(j.Scalings) > 0 && j.within(j.Scalings[len(j.Scalings)-1].At, j.patience()) {
+	justScaled := len(j.Scalings) > 0 && j.within(j.Scalings[len(j.Scalings)-1].At, j.patience())
+	if !j.lasted(j.memory.unmetSince, j.patience()) || justScaled || j.stopped != "" || j.status().Active.False() && j.Target.Replicas.Value == 0 {
 		return nil
 	}
 	// The HPA's behaviour may hold a scale-out back on purpose, so it must itself show a fault.
@@ -115,10 +133,11 @@ func (j *judge) jobsNotCreated() *finding {
 	if replicas > 0 && hpa != nil && hpa.Unable == "" && hpa.Desired <= replicas {
 		return nil
 	}
-	if replicas > 0 && hpa == nil && !j.sustained(signUnmet, j.grace()) {
+	if replicas > 0 && hpa == nil && !j.lasted(j.memory.unmetSince, j.grace()) {
 		return nil
 	}
 	f := found(JobsNotCreated, "KEDA wants more replicas, but %s %s stays at %d.", target.Kind, target.Name, replicas)
+	f.proven = true
 	if hpa != nil && hpa.Unable != "" {
 		f.add("HPA %s cannot scale: %s.", hpa.Name, hpa.Unable)
 		f.action = "Describe the HPA, and check KEDA's metrics adapter and the scale target."
@@ -127,14 +146,18 @@ func (j *judge) jobsNotCreated() *finding {
 }
 
 func (j *judge) refusedJobs() *finding {
-	if !j.memory.latest().signs.has(signUnmet) && j.out.Scaling != nil || j.out.Slots == nil || j.stopped != "" {
+	satisfied := j.out.Scaling != nil && !j.shows(signUnmet)
+	if satisfied || j.out.Slots == nil || j.stopped != "" || j.pause.Full {
 		return nil
 	}
 	// KEDA also reports a failure when it cancels its own request, as it restarts a workload's loop.
 	refusal := j.lastEvent("KEDAJobCreateFailed")
-	refused := j.status().Ready.Reason == "KEDAJobCreateFailed" || j.within(refusal.Last, j.kedaPoll()+j.env.PollInterval) &&
-		refusal.Last.Sub(latest(j.Rollout, j.Workload.Created)) > j.kedaPoll()
-	if !refused && (!j.sustained(signUnmet, j.patience()) || j.within(j.LastCreated, j.patience())) {
+	believable := refusal.Cause != "" || refusal.Last.Sub(latest(j.Rollout, j.Workload.Created, j.memory.resumed)) > j.kedaPoll()
+	justRefused := believable && j.within(refusal.Last, j.patience()) && !j.LastCreated.After(refusal.Last)
+	// Unless KEDA has polled since the demand began, the fault is that it has stopped.
+	tried := !j.onKubernetes() || latest(j.KEDA.Polled, j.status().LastActive).Sub(j.memory.unmetSince) > j.onePoll()
+	noneAppear := j.lasted(j.memory.unmetSince, j.patience()) && !j.within(j.LastCreated, j.patience()) && tried
+	if !justRefused && !noneAppear && j.status().Ready.Reason != "KEDAJobCreateFailed" {
 		return nil
 	}
 	wanted := "Jobs"
@@ -142,6 +165,7 @@ func (j *judge) refusedJobs() *finding {
 		wanted = human.Plural(j.out.Scaling.Create, "more Job")
 	}
 	f := found(JobsNotCreated, "KEDA wants %s, but none appear.", wanted)
+	f.proven = noneAppear
 	if j.within(refusal.Last, j.env.Window) {
 		f.summary = fmt.Sprintf("KEDA wants %s, but their creation is refused%s.", wanted, aside(refusal.Cause))
 	}
@@ -158,7 +182,7 @@ func (j *judge) refusedJobs() *finding {
 }
 
 func (j *judge) belowActivation() *finding {
-	if !j.sustained(signBelowActivation, j.env.Window/2) {
+	if !j.shows(signBelowActivation) || !j.prevailed(signBelowActivation, 1, j.env.Window/2) {
 		return nil
 	}
 	f := found(BelowActivation, "Nothing starts, because no trigger is above its activation threshold.")
@@ -174,16 +198,24 @@ func (j *judge) belowActivation() *finding {
 }
 
 func (j *judge) starved() *finding {
-	if !j.memory.latest().signs.has(signStarved) || !j.prevailed(signStarved, 0.9, j.env.Window) {
+	if !j.shows(signStarved) || !j.prevailed(signStarved, 0.9, j.env.Window) {
 		return nil
 	}
+	slots, jobs, flow := j.out.Slots, j.out.Jobs, j.out.Flow
+	fallen, _ := j.swings(j.env.Window)
 	// A queue that turns over within the window is never empty, but no message in it waits that long.
-	if max(float64(j.out.Jobs.Succeeded+j.out.Jobs.Failed), j.fallen()) >= j.waiting() {
+	turnsOver := max(float64(jobs.Succeeded+jobs.Failed), fallen) >= j.waiting()
+	// Workers that each take one message after another do cover those that wait.
+	drained := fallen > float64(jobs.Succeeded+slots.Total()) && flow.DrainSeconds.Value <= flow.ObjectiveSeconds
+	if turnsOver || drained {
 		return nil
 	}
-	slots := j.out.Slots
 	f := found(Starved, "%d of %d slots are free, but KEDA deducts %s whose messages the trigger does not count.",
 		j.out.Limit.Value-slots.Total(), j.out.Limit.Value, human.Plural(slots.Total(), "running Job"))
+	if slots.Total() == 0 {
+		f.summary = fmt.Sprintf("No Job runs, because the custom strategy deducts %d from those wanted.", j.Workload.Spec.Job.Deduction)
+		f.action = "Set customScalingQueueLengthDeduction to 0."
+	}
 	f.add("Messages have waited for all of the last %s.", human.Duration(j.env.Window))
 	return f
 }
@@ -192,15 +224,29 @@ func (j *judge) starved() *finding {
 const minSpareJobs = 5
 
 func (j *judge) overScaling() *finding {
-	// A long polling interval gives few Jobs a window, so look back over enough polls.
-	ends := j.endsSince(j.now.Add(-max(j.env.Window, 2*minSpareJobs*j.kedaPoll())))
-	counts := tally(ends)
-	if j.out.Jobs == nil || counts.spare < minSpareJobs || 2*counts.spare < counts.succeeded || tally(j.endsSince(j.now.Add(-2*j.patience()))).spare == 0 {
+	if j.out.Jobs == nil {
 		return nil
 	}
-	f := found(OverScaling, "%d of the last %d successful Jobs started when every message was already taken.", counts.spare, counts.succeeded)
-	f.add("The trigger counts messages in flight, and the %s strategy does not deduct the Jobs that hold them.",
-		scaling.StrategyOf(&j.Workload.Spec.Job, j.env.Version))
+	// A long polling interval gives few Jobs a window, so look back over enough polls.
+	counts := tally(j.endsSince(j.now.Add(-max(j.env.Window, 2*minSpareJobs*j.kedaPoll()))))
+	lately := tally(j.endsSince(j.now.Add(-2 * j.patience())))
+	if counts.spare >= minSpareJobs && 2*counts.spare >= counts.succeeded && lately.spare > 0 {
+		f := found(OverScaling, "%d of the last %d successful Jobs started when every message was already taken.", counts.spare, counts.succeeded)
+		f.add("The trigger counts messages in flight, and the %s strategy does not deduct the Jobs that hold them.",
+			scaling.StrategyOf(&j.Workload.Spec.Job, j.env.Version))
+		return f
+	}
+
+	standsStill := j.seen(signNothingToTake, j.patience()) && j.prevailed(signNothingToTake, 0.8, j.env.Window) && j.waiting() == 0 &&
+		!j.seen(signFinished|signTaken, j.env.Window)
+	// A Job that holds a message may be doing its work, however alike each poll looks.
+	unheld := j.out.Backlog.InFlight.Value == 0 || j.runTimes.median < j.env.PollInterval.Seconds()/2
+	if !standsStill || !unheld || j.out.Jobs.Succeeded < minSpareJobs || lately.succeeded == 0 {
+		return nil
+	}
+	f := found(OverScaling, "%s succeeded in the last %s, while no message waited and none was finished.", human.Plural(j.out.Jobs.Succeeded, "Job"), human.Duration(j.env.Window))
+	f.add("The trigger counts messages that no Job can take: delayed ones, or ones that a worker left in flight.")
+	f.action = "Stop the trigger counting delayed messages, or shorten the visibility timeout."
 	return f
 }
 
@@ -213,7 +259,7 @@ func (j *judge) flapping() *finding {
 	}
 	var cutOffs, rebounds []time.Time
 	for i, change := range j.Scalings {
-		if change.To == 0 && change.InFlight > 0 {
+		if j.cutOff(change) {
 			cutOffs = append(cutOffs, change.At)
 		}
 		if i == 0 || !j.within(change.At, j.env.Window) {
@@ -223,7 +269,8 @@ func (j *judge) flapping() *finding {
 			rebounds = append(rebounds, change.At)
 		}
 	}
-	if n := len(cutOffs); n >= 2 && (j.out.Backlog.Messages.Value > 0 || !j.out.Backlog.InFlight.Known) && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
+	mayRecur := j.out.Backlog.Messages.Value > 0 || !j.out.Backlog.InFlight.Known
+	if n := len(cutOffs); n >= 2 && mayRecur && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
 		f := found(Flapping, "It scaled to zero with work in flight %d times in %s.", n, j.ago(cutOffs[0]))
 		f.add("cooldownPeriod is %d s, and a message that is cut off returns to the queue.", j.Workload.Spec.Object.CooldownSeconds.Or(defaultCooldownSeconds))
 		return f
@@ -234,6 +281,21 @@ func (j *judge) flapping() *finding {
 		return nil
 	}
 	return found(Flapping, "It scaled in and straight out again %d times in %s.", len(rebounds), human.Duration(j.env.Window))
+}
+
+// cutOff reports a step to zero that left work undone. The count from before it is up to a poll old.
+func (j *judge) cutOff(change Scaling) bool {
+	if change.To > 0 || change.InFlight == 0 {
+		return false
+	}
+	waitsForWork := func(i int) bool {
+		return j.Traits[i].CountsInFlight.Value && j.Traits[i].Activation == workload.Some(0.0)
+	}
+	if !j.Workload.Spec.Object.Modifiers.InUse && !j.anyTrigger(func(i int) bool { return j.countsItems(i) && !waitsForWork(i) }) {
+		return false
+	}
+	after := slices.IndexFunc(j.memory.history, func(s Sample) bool { return !s.At.Before(change.At) })
+	return after <= 0 || j.memory.history[after].Backlog.Or(1) > 0
 }
 
 // addEvent cites the latest warning Event with a reason, if it is recent.

@@ -13,6 +13,8 @@ type deadLetterLevel struct {
 	queues []string
 	since  time.Time
 	level  float64
+	// awaited means that a queue was known not to exist yet, so that all in it is new.
+	awaited bool
 	// arrived is the sum of all rises, and rises holds those of the window.
 	arrived float64
 	rises   []rise
@@ -38,12 +40,17 @@ func (j *judge) readDeadLetters() {
 	}
 	state := &j.memory.deadLetters
 	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
+	state.awaited = state.awaited || slices.ContainsFunc(j.trusted, func(r *workload.QueueReport) bool { return r != nil && r.AwaitsDeadLetters })
 	if out.Messages = sumQueues(j.out.DeadLetterQueues).Depth; !out.Messages.Known {
 		return
 	}
 
 	if !slices.Equal(state.queues, paths) {
-		*state = deadLetterLevel{queues: paths, since: j.now, level: out.Messages.Value, arrived: state.arrived}
+		level := out.Messages.Value
+		if state.awaited {
+			level = min(state.level, level)
+		}
+		*state = deadLetterLevel{queues: paths, since: j.now, level: level, arrived: state.arrived}
 	}
 	if low, high, settled := j.recentDeadLetters(state.since); settled {
 		if low > state.level {

@@ -1,6 +1,7 @@
 package assess
 
 import (
+	"slices"
 	"time"
 
 	"keda-backlog-exporter/internal/scaling"
@@ -51,8 +52,8 @@ func (j *judge) collectReadings() (complete bool) {
 		} else if trigger.State != TriggerErroring && trigger.State != TriggerFallback {
 			value = traits.ValueOf(j.depths[i])
 		}
-		// Only an external scaler decides for itself; otherwise the value is the fresher of the two.
-		if traits.Activation.Known && traits.ActivationKey != "" || !active.Known && traits.Activation.Known {
+		// A scaler with no threshold decides for itself; otherwise the value is the fresher of the two.
+		if traits.Activation.Known && (traits.ActivationKey != "" || !active.Known) {
 			active = workload.Some(value.Value > traits.Activation.Value)
 		}
 		if j.Autoscaler != nil && !target.Known && j.Autoscaler.Targets[i] > 0 {
@@ -110,10 +111,39 @@ func (j *judge) replicaState() (state scaling.ReplicaState, known bool) {
 }
 
 func (j *judge) anyActive() bool {
-	for _, reading := range j.readings {
-		if reading.Active {
-			return true
-		}
+	return slices.ContainsFunc(j.readings, func(reading scaling.Reading) bool { return reading.Active })
+}
+
+func (j *judge) limitedBy(factor scaling.Factor) bool {
+	return j.out.Scaling != nil && j.out.Scaling.LimitedBy == factor
+}
+
+// followDemand times the two ways in which KEDA can fail to act on demand.
+func (j *judge) followDemand() {
+	acts := j.out.Slots != nil && !j.pause.Full
+	j.follow(&j.memory.unmetSince, acts && j.wantsMore())
+	j.follow(&j.memory.ignoredSince, acts && j.ignoresQueue())
+}
+
+func (j *judge) wantsMore() bool {
+	switch {
+	case j.pause.ScaleOut, j.awaitsKEDA():
+		return false
+	case j.out.Scaling != nil:
+		return j.out.Scaling.Create > 0
 	}
-	return false
+	// With no sum to redo, an active trigger still calls for at least one slot.
+	return j.activelyPolled() && j.out.Slots.Total() == 0 && j.out.Limit.Value > 0 && j.Workload.Spec.Job.Deduction <= 0
+}
+
+// ignoresQueue reports that KEDA calls the workload inactive while a broker shows a queue above its threshold.
+func (j *judge) ignoresQueue() bool {
+	status := j.status()
+	if !status.Active.False() || !status.Ready.True() || j.Workload.Spec.Object.Modifiers.InUse || j.anyTrigger(j.erroring) {
+		return false
+	}
+	return j.anyTrigger(func(i int) bool {
+		value, threshold := j.Traits[i].ValueOf(j.depths[i]), j.Traits[i].Activation
+		return value.Known && threshold.Known && value.Value > threshold.Value
+	})
 }

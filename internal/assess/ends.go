@@ -12,6 +12,18 @@ import (
 // minRunTimes is how many successes it takes to learn a run time.
 const minRunTimes = 5
 
+// runTimes describes the latest successes, in seconds. It is zero until they are enough.
+type runTimes struct{ mean, median, p99, longest float64 }
+
+func summarise(seconds []float64) runTimes {
+	sorted, sum := append(make([]float64, 0, 128), seconds...), 0.0
+	slices.Sort(sorted)
+	for _, run := range sorted {
+		sum += run
+	}
+	return runTimes{sum / float64(len(sorted)), rank(sorted, 0.5), rank(sorted, 0.99), rank(sorted, 1)}
+}
+
 // readEnds counts the Jobs of the window, and their throughput.
 func (j *judge) readEnds() {
 	if !j.visible || !j.Workload.Kind.RunsJobs() {
@@ -20,7 +32,13 @@ func (j *judge) readEnds() {
 	recent := tally(j.endsSince(j.now.Add(-j.env.Window)))
 	j.out.Jobs = &Jobs{Succeeded: recent.succeeded, Failed: recent.failed, Interrupted: recent.interrupted, LastSuccess: j.LastSuccess}
 	if len(j.RunTimes) >= minRunTimes {
-		j.out.Jobs.P99Seconds = workload.Some(quantile(slices.Clone(j.RunTimes), 0.99))
+		j.runTimes = summarise(j.RunTimes)
+		j.out.Jobs.P99Seconds = workload.Some(j.runTimes.p99)
+	}
+	if j.memory.firstSuccess.IsZero() {
+		if first := slices.IndexFunc(j.Ends, func(e End) bool { return e.Outcome == workload.Succeeded }); first >= 0 {
+			j.memory.firstSuccess = j.Ends[first].At
+		}
 	}
 	// Retained Jobs are only what the history limits left, so they give no rate.
 	from := latest(j.now.Add(-j.env.Window), j.Watched)
@@ -57,11 +75,20 @@ func (j *judge) overrunAfter() (limit workload.Opt[time.Duration], learned bool)
 	if j.Options.Unbounded || j.Options.ExpectedDuration.Known || j.out.Jobs == nil || !j.out.Jobs.P99Seconds.Known {
 		return j.Options.ExpectedDuration, false
 	}
-	return workload.Some(max(j.grace(), time.Duration(3*j.out.Jobs.P99Seconds.Value*float64(time.Second)))), true
+	// The more the run times vary, the further the next may lie beyond those seen.
+	const leastMargin, mostMargin, pastLongest = 3, 6, 1.5
+	runs := j.runTimes
+	margin := min(max(runs.p99/max(runs.median, 1), leastMargin), mostMargin)
+	seconds := max(margin*runs.p99, pastLongest*runs.longest)
+	return workload.Some(max(j.grace(), time.Duration(seconds*float64(time.Second)))), true
 }
 
 // quantile sorts values, and returns the one at or just above share q of them.
 func quantile(values []float64, q float64) float64 {
 	slices.Sort(values)
-	return values[max(int(math.Ceil(q*float64(len(values))))-1, 0)]
+	return rank(values, q)
+}
+
+func rank(sorted []float64, q float64) float64 {
+	return sorted[max(int(math.Ceil(q*float64(len(sorted))))-1, 0)]
 }

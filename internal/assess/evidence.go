@@ -18,6 +18,8 @@ type Evidence struct {
 	// Disowned is when the workload's status last called a value failing or made up.
 	Disowned time.Time
 
+	// wiped is when series last went away, as they do until the next poll on a restart or a reconcile.
+	wiped       time.Time
 	loopLatency Number
 	composite   Number
 	errors      errorCount
@@ -79,6 +81,9 @@ func (e Evidence) After(scaler workload.Scaler, freshness time.Duration, now tim
 		}
 		next.ScalerMetric, next.errors, next.highest = metric, next.errors.after(metric.Errors, now), max(next.highest, metric.Value.Value)
 		metrics[i] = next
+	}
+	if len(metrics) < len(e.metrics) {
+		e.wiped = now
 	}
 	e.Scraped, e.metrics = now, metrics
 	e.loopLatency, e.composite, e.errors = scaler.LoopLatency, scaler.Composite, e.errors.after(scaler.Errors, now)

@@ -112,7 +112,7 @@ func (j *judge) checkGuess(i int, report *workload.QueueReport, total workload.Q
 		}
 	}
 	// A queue that has matched only while empty gets less benefit of the doubt.
-	leeway := j.kedaPoll() + j.env.PollInterval
+	leeway := j.onePoll()
 	if g.proven {
 		leeway = j.patience()
 	}

@@ -21,16 +21,19 @@ const (
 	signWaiting
 	// signFinished is a fall in depth or an acknowledgement.
 	signFinished
-	// signTaken is a change in the number in flight.
+	// signTaken is a rise in the number in flight. A fall alone may be a hung worker's message returning.
 	signTaken
-	// signIgnored is a queue above its activation threshold that KEDA calls inactive.
-	signIgnored
+	// signTakenByOld is such a rise that no new worker accounts for.
+	signTakenByOld
 	signBelowActivation
 	// signUnmet is KEDA wanting more slots than there are.
 	signUnmet
 	signStarved
 	// signAllTaken is every counted message being in flight, under a strategy that starts Jobs for them again.
 	signAllTaken
+	// signNothingToTake is an active trigger on a queue in which, by the broker, no message waits.
+	signNothingToTake
+	// signAtLimit is demand at the ceiling while the workers are well.
 	signAtLimit
 )
 
@@ -56,12 +59,7 @@ func (j *judge) recordSample() {
 		sample.Running, sample.Starting, sample.Stuck = count(slots.Running), count(slots.Starting), count(slots.Stuck)
 		sample.signs |= j.slotSigns()
 	}
-	if sample.signs.has(signRead) {
-		if !j.memory.lastRead.IsZero() && !j.within(j.memory.lastRead, j.env.Window/4) {
-			j.memory.warmFrom = j.now
-		}
-		j.memory.lastRead = j.now
-	}
+	j.followWarmUp(sample.signs.has(signRead))
 	history := j.memory.history
 	for len(history) > 1 && j.now.Sub(history[1].At) >= j.env.Window {
 		history = history[1:]
@@ -70,6 +68,45 @@ func (j *judge) recordSample() {
 	j.out.History = slices.Clip(j.memory.history)
 }
 
+// followWarmUp starts the window afresh after a start, and after a long stretch with no
+// reading. Nothing has been missed of a workload that was created since the start.
+func (j *judge) followWarmUp(read bool) {
+	first := len(j.memory.history) == 0
+	if first && j.Workload.Created.Before(j.env.Started) || !first && read && !j.within(j.memory.lastRead, j.env.Window/4) {
+		j.memory.warmFrom = j.now
+	}
+	if first || read {
+		j.memory.lastRead = j.now
+	}
+	if hiding := j.memory.verdict.Class.Faulty() || j.faultMayHold(); hiding && j.inOutage() {
+		j.memory.faultHidden = j.now
+	}
+	j.out.WarmingUp = j.filling() || j.faultMayHold() && !j.inOutage()
+}
+
+func (j *judge) filling() bool { return j.warmedFor() < j.env.Window }
+
+// faultMayHold reports that a fault has had too little time since an outage to show again.
+func (j *judge) faultMayHold() bool {
+	return j.within(j.memory.faultHidden, min(j.patience()+j.env.Window/8, j.env.Window))
+}
+
+// inOutage reports that a lost source hides the slots or the backlog.
+func (j *judge) inOutage() bool {
+	if !j.visible || j.out.Backlog.Messages.Known || j.out.Backlog.NotApplicable {
+		return !j.visible
+	}
+	return j.env.Sources[workload.SourceKEDA].lost() || j.anyTrigger(j.brokerLost)
+}
+
+func (j *judge) brokerLost(i int) bool {
+	report := j.Reports[i]
+	return report.QueueReport != nil && j.env.Sources[report.Source].lost()
+}
+
+// warmedFor is how much of the window has been seen.
+func (j *judge) warmedFor() time.Duration { return j.now.Sub(j.memory.warmFrom) }
+
 func (j *judge) queueSigns() signs {
 	backlog, before := j.out.Backlog, j.memory.latest()
 	if !backlog.Messages.Known {
@@ -77,62 +114,66 @@ func (j *judge) queueSigns() signs {
 	}
 	found := signIf(backlog.Messages.Value > 0, signWork) | signIf(j.out.Flow.MessagesPerSecond.Value > 0, signFinished)
 	if before.Backlog.Known && !before.At.Before(j.memory.trendFrom) {
-		found |= signIf(backlog.Messages.Value < before.Backlog.Value, signFinished) | signIf(backlog.InFlight != before.InFlight, signTaken)
+		taken := backlog.InFlight.Value > before.InFlight.Value
+		found |= signIf(backlog.Messages.Value < before.Backlog.Value, signFinished) | signIf(taken, signTaken) |
+			signIf(taken && !j.within(j.youngestWorker, j.patience()), signTakenByOld)
 	}
 	return found
 }
 
 func (j *judge) slotSigns() signs {
-	slots, decision, backlog := j.out.Slots, j.out.Scaling, j.out.Backlog
+	slots, backlog := j.out.Slots, j.out.Backlog
 	found := signIf(backlog.Messages.Known, signRead)
 	if j.pause.Full {
 		return found
 	}
 	waiting := j.waiting() > 0
-	atLimit := slots.Total() >= j.out.Limit.Value
-	if decision != nil {
-		atLimit = decision.LimitedBy == scaling.ByMaximum
-	}
 	return found |
 		signIf(waiting && slots.Running > 0, signWaiting) |
-		signIf(j.onKubernetes() && j.stopped == "" && j.status().Active.False() && j.anyActive() && !j.within(j.KEDA.Polled, j.patience()), signIgnored) |
-		signIf(waiting && slots.Total() == 0 && decision != nil && decision.LimitedBy == scaling.ByActivation, signBelowActivation) |
-		signIf(j.wantsMore(), signUnmet) |
+		signIf(waiting && slots.Total() == 0 && j.limitedBy(scaling.ByActivation), signBelowActivation) |
+		signIf(!j.memory.unmetSince.IsZero(), signUnmet) |
 		signIf(waiting && j.heldBackByStrategy(), signStarved) |
 		signIf(!waiting && j.startsJobsForTakenMessages(), signAllTaken) |
-		signIf(atLimit && !j.pause.ScaleOut, signAtLimit)
+		signIf(!waiting && backlog.InFlight.Known && j.anyActive(), signNothingToTake) |
+		signIf(j.atLimit() && j.workersWell(), signAtLimit)
 }
 
-func (j *judge) wantsMore() bool {
-	switch {
-	case j.pause.ScaleOut, j.awaitsKEDA():
-		return false
-	case j.out.Scaling != nil:
-		return j.out.Scaling.Create > 0
+func (j *judge) atLimit() bool {
+	if j.out.Scaling != nil {
+		return j.limitedBy(scaling.ByMaximum) && !j.pause.ScaleOut
 	}
-	// With no sum to redo, an active trigger still calls for at least one slot.
-	return j.activelyPolled() && j.out.Slots.Total() == 0 && j.out.Limit.Value > 0 && j.Workload.Spec.Job.Deduction <= 0
+	return j.out.Slots.Total() >= j.out.Limit.Value && !j.pause.ScaleOut
 }
 
+// workersWell is false while a fault explains the queue, so that what piled up meanwhile is not later put down to capacity.
+func (j *judge) workersWell() bool {
+	standing := j.memory.verdict.Reason
+	return !j.mostlyStuck() && !slices.Contains([]Reason{JobsFailing, NoProgress, JobsNotCreated, ScalerStopped}, standing)
+}
+
+// heldBackByStrategy reports that the strategy leaves messages to Jobs that will not take them.
 func (j *judge) heldBackByStrategy() bool {
-	slots, decision, inFlight := j.out.Slots, j.out.Scaling, j.out.Backlog.InFlight
-	if !j.Workload.Kind.RunsJobs() || decision == nil || decision.LimitedBy != scaling.ByStrategy || decision.Create > 0 ||
-		slots.Stuck > 0 || slots.Running == 0 || slots.Total() >= j.out.Limit.Value ||
-		inFlight.Known && inFlight.Value == 0 || !scaling.DeductsRunning(&j.Workload.Spec.Job, j.env.Version) {
+	slots, spec := j.out.Slots, &j.Workload.Spec.Job
+	if !j.limitedBy(scaling.ByStrategy) || slots.Stuck > 0 || slots.Total() >= j.out.Limit.Value {
 		return false
 	}
-	return slices.ContainsFunc(j.readings, func(reading scaling.Reading) bool {
-		queue, counts := j.depths[reading.Index], j.Traits[reading.Index].CountsInFlight
-		// Where the trigger does not say, its value beside the broker's counts does.
-		return reading.Active && !counts.Or(!queue.Waiting.Known || reading.Value > queue.Waiting.Value)
-	})
+	if slots.Total() == 0 {
+		return j.out.Scaling.Create == 0
+	}
+	uncovered := j.waiting() > float64(slots.Starting+j.out.Scaling.Create)
+	busy := slots.Running > 0 && j.out.Backlog.InFlight.Or(1) > 0
+	return uncovered && busy && scaling.DeductsRunning(spec, j.env.Version) &&
+		slices.ContainsFunc(j.readings, func(reading scaling.Reading) bool { return reading.Active && !j.countsInFlight(reading) })
+}
+
+func (j *judge) countsInFlight(reading scaling.Reading) bool {
+	// Where the trigger does not say, its value beside the broker's counts does.
+	waiting := j.depths[reading.Index].Waiting
+	return j.Traits[reading.Index].CountsInFlight.Or(!waiting.Known || reading.Value > waiting.Value)
 }
 
 func (j *judge) startsJobsForTakenMessages() bool {
-	spec := &j.Workload.Spec.Job
-	strategy := scaling.StrategyOf(spec, j.env.Version)
-	if j.out.Backlog.Messages.Value == 0 || j.out.Slots.Running == 0 || strategy == scaling.Default ||
-		strategy == scaling.Custom && scaling.ParseNumber(spec.RunningPercentage).Value >= 1 {
+	if j.out.Backlog.Messages.Value == 0 || j.out.Slots.Running == 0 || scaling.DeductsAllRunning(&j.Workload.Spec.Job, j.env.Version) {
 		return false
 	}
 	return slices.ContainsFunc(j.readings, func(reading scaling.Reading) bool {
@@ -159,6 +200,9 @@ func (j *judge) sustained(sign signs, span time.Duration) bool {
 	return covered && !slices.ContainsFunc(samples, func(s Sample) bool { return !s.signs.has(sign) })
 }
 
+// shows reports whether a sign shows at this poll.
+func (j *judge) shows(sign signs) bool { return j.memory.latest().signs.has(sign) }
+
 // prevailed reports whether a sign showed at this share of the last span's
 // polls. Polls that read nothing count for neither side, if they are few.
 func (j *judge) prevailed(sign signs, share float64, span time.Duration) bool {
@@ -172,14 +216,17 @@ func (j *judge) prevailed(sign signs, share float64, span time.Duration) bool {
 			}
 		}
 	}
-	return covered && 3*read >= 2*len(samples) && float64(shown) >= share*float64(read)
+	return covered && 2*read >= len(samples) && float64(shown) >= share*float64(read)
 }
 
-// fallen sums the falls in depth over the window: the least that was consumed.
-func (j *judge) fallen() (messages float64) {
-	points := j.backlogPoints()
-	for i := 1; i < len(points); i++ {
-		messages += max(points[i-1].depth-points[i].depth, 0)
+// swings sums the falls and the rises in depth over a span: the least that was consumed, and that arrived.
+func (j *judge) swings(span time.Duration) (fallen, risen float64) {
+	samples, _ := j.samplesOver(span)
+	for i := 1; i < len(samples); i++ {
+		if before, after := &samples[i-1], &samples[i]; before.Backlog.Known && after.Backlog.Known && !before.At.Before(j.memory.trendFrom) {
+			change := after.Backlog.Value - before.Backlog.Value
+			fallen, risen = fallen+max(-change, 0), risen+max(change, 0)
+		}
 	}
-	return messages
+	return fallen, risen
 }

@@ -16,18 +16,20 @@ type slot struct {
 
 func (j *judge) readSlots() {
 	var slots []slot
+	doubtful := 0
 	switch {
 	case !j.visible:
 		return
 	case j.Workload.Kind.RunsJobs():
 		slots = j.jobSlots()
+		doubtful = j.markOverruns(slots)
 	case j.Target != nil && j.Target.Replicas.Known:
 		slots = j.replicaSlots()
 	default:
 		return
 	}
 
-	out := &Slots{}
+	out := &Slots{Doubtful: doubtful}
 	for i := range slots {
 		switch s := &slots[i]; {
 		case s.Reason != "":
@@ -49,7 +51,30 @@ func (j *judge) readSlots() {
 	if out.Oldest != nil {
 		j.memory.oldestWorker = out.Oldest.Since
 	}
+	if main := out.mainReason(); out.Stuck > 0 && main.Definite {
+		j.memory.definite, j.memory.definiteSeen = main.Reason, j.now
+	}
 	j.out.Slots = out
+}
+
+// mainReason is the reason that holds the most slots.
+func (s *Slots) mainReason() StuckDefinition {
+	main := StuckReasons[0]
+	for _, definition := range StuckReasons {
+		if s.StuckBy[definition.Reason] > s.StuckBy[main.Reason] {
+			main = definition
+		}
+	}
+	return main
+}
+
+// mostlyStuck counts the slots that KEDA is about to refill too, since quick Jobs leave them empty between its polls.
+func (j *judge) mostlyStuck() bool {
+	slots, refills := j.out.Slots, 0
+	if j.out.Scaling != nil {
+		refills = j.out.Scaling.Create
+	}
+	return slots.Stuck > 0 && 2*slots.Stuck >= slots.Total()+refills
 }
 
 func olderFirst(a, b Worker) int {
@@ -85,7 +110,6 @@ func (j *judge) jobSlots() []slot {
 			j.pendingJobs++
 		}
 	}
-	j.markOverruns(slots)
 	return slots
 }
 
@@ -153,17 +177,24 @@ func (j *judge) podSlot(pod *Pod) (s slot) {
 	case pod.Lingering:
 		s = j.stuckAfter(j.grace(), workload.StuckSidecar, pod.Exited)
 		s.running = s.Reason == ""
-	case looping && !j.within(pod.TroubleSince, j.definiteGrace()):
+	case looping && j.pastDoubt(pod):
 		s = j.stuckAfter(0, workload.StuckCrashLoop, pod.TroubleSince)
 	case working:
 		s = runningSince(pod.Began)
-	case DefineStuck(pod.Blocked).Definite && !j.within(pod.TroubleSince, j.definiteGrace()):
+	case DefineStuck(pod.Blocked).Definite && j.pastDoubt(pod):
 		s = j.stuckAfter(0, pod.Blocked, pod.TroubleSince)
 	default:
 		s = j.stuckAfter(j.grace(), cmp.Or(pod.Blocked, workload.StuckNotStarted), latest(pod.Created, pod.Exited))
 	}
 	s.Pod, s.Image = pod.Name, pod.Image
 	return s
+}
+
+// pastDoubt reports that a pod's definite fault is no mere stumble: it has lasted,
+// or it is the very fault that has just held a slot, as when a deadline replaces the Jobs.
+func (j *judge) pastDoubt(pod *Pod) bool {
+	recurs := pod.Trouble == j.memory.definite && j.within(j.memory.definiteSeen, j.grace())
+	return recurs || !j.within(pod.TroubleSince, j.definiteGrace())
 }
 
 // definiteGrace is how long a fault that never mends by waiting is given.
@@ -179,38 +210,6 @@ func (j *judge) stuckAfter(wait time.Duration, reason workload.StuckReason, sinc
 		s.Reason = reason
 	}
 	return s
-}
-
-// markOverruns spares two kinds of healthy old Job: a warm pool that waits for
-// messages, and workers that outlive their learned run time by draining a queue.
-func (j *judge) markOverruns(slots []slot) {
-	limit, learned := j.overrunAfter()
-	if !limit.Known || learned && j.drainingWithoutEnds() {
-		return
-	}
-	var overrun []*slot
-	for i := range slots {
-		if slots[i].running && !j.within(slots[i].Since, limit.Value) {
-			overrun = append(overrun, &slots[i])
-		}
-	}
-	if pool := j.Workload.Spec.Min.Value; pool > 0 && (learned || !j.sustained(signWork, min(limit.Value, j.env.Window))) {
-		slices.SortFunc(overrun, func(a, b *slot) int { return olderFirst(a.Worker, b.Worker) })
-		overrun = overrun[min(pool, len(overrun)):]
-	}
-	for _, s := range overrun {
-		s.running, s.Reason = false, workload.StuckOverrun
-	}
-}
-
-// drainingWithoutEnds reports that messages are being finished while no Job is.
-// Just after a start, that cannot be ruled out while messages wait.
-func (j *judge) drainingWithoutEnds() bool {
-	span := min(j.grace(), j.env.Window) / 2
-	if len(j.endsSince(j.now.Add(-span))) > 0 {
-		return false
-	}
-	return j.seen(signFinished, span) || j.within(j.env.Started, span) && j.out.Backlog.Messages.Value > float64(len(j.Jobs))
 }
 
 func (j *judge) pendingForKEDA(job *Job) bool {
@@ -244,11 +243,10 @@ func (j *judge) addMissingReplicas(out *Slots) {
 		j.memory.shortSince = j.now
 	}
 	j.memory.missingPods = max(missing, 0)
-	wait := j.grace()
-	if j.within(j.lastEvent("FailedCreate").Last, j.now.Sub(j.memory.shortSince)+j.env.Window) {
-		wait = j.definiteGrace()
-	}
-	if missing > 0 && !j.within(j.memory.shortSince, wait) {
+	short := j.now.Sub(j.memory.shortSince)
+	refused := j.within(j.lastEvent("FailedCreate").Last, short+j.env.Window)
+	// A StatefulSet makes no pod while the one before it is stuck, which is then the fault to name.
+	if missing > 0 && (refused && short > j.definiteGrace() || out.Stuck == 0 && short > j.grace()) {
 		out.addStuck(StuckSlot{Reason: workload.StuckNoPod}, missing)
 	} else {
 		out.Starting += j.memory.missingPods

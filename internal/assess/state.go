@@ -152,16 +152,32 @@ type Memory struct {
 	// shortSince is since when the target has lacked missingPods or more of its replicas.
 	shortSince  time.Time
 	missingPods int
+	// definite is the definite fault that last held a slot, and definiteSeen when.
+	definite     workload.StuckReason
+	definiteSeen time.Time
+	// overrunSeen is when a slot was last overrun, and firstSuccess the earliest success known.
+	overrunSeen, firstSuccess time.Time
+	// These two wait on KEDA's polls, which can be further apart than the history reaches.
+	// unmetSince is since when it has wanted more slots than there are, and ignoredSince
+	// since when it has called a queue inactive that the broker shows to be active.
+	unmetSince, ignoredSince time.Time
+	// faultHidden is when an outage last hid a fault that may still hold.
+	faultHidden time.Time
+	// failingSeen is when most Jobs last failed.
+	failingSeen time.Time
 	// resumed is the last time that KEDA was not meant to poll.
 	resumed time.Time
 	// lastRead is when the backlog and the slots could last both be read.
 	lastRead time.Time
-	// warmFrom is the end of the last gap that emptied the window.
+	// warmFrom is when the window began to fill, after a start or a long gap.
 	warmFrom time.Time
+	// glance marks the memory of an assessment that cannot wait for more.
+	glance bool
 
 	verdict Verdict
-	// doubted is since when another verdict has been the better one.
+	// doubted is since when another verdict, lately rival, has been the better one.
 	doubted time.Time
+	rival   Reason
 	// blamedRollout is the sentence that ties the verdict to a rollout, if any.
 	blamedRollout string
 	recovery      recoveryStart
@@ -187,6 +203,6 @@ func (m *Memory) latest() Sample {
 // no standing verdict, and shares no room that a later one will write to.
 func (m *Memory) Scratch() Memory {
 	scratch := *m
-	scratch.history, scratch.verdict = slices.Clip(m.history), Verdict{}
+	scratch.history, scratch.verdict, scratch.glance = slices.Clip(m.history), Verdict{}, true
 	return scratch
 }

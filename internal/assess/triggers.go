@@ -45,11 +45,11 @@ func (j *judge) silentFor(last time.Time) time.Duration {
 	if !j.scraping() || !j.hasHeartbeat() {
 		return 0
 	}
-	return j.KEDA.Scraped.Sub(latest(last, j.KEDA.Since, j.Rollout, j.memory.resumed))
+	return j.KEDA.Scraped.Sub(latest(last, j.KEDA.Since, j.KEDA.wiped, j.Rollout, j.memory.resumed))
 }
 
 func (j *judge) activelyPolled() bool {
-	return j.status().Active.True() && j.within(j.status().LastActive, j.kedaPoll()+j.env.PollInterval)
+	return j.status().Active.True() && j.within(j.status().LastActive, j.onePoll())
 }
 
 func (j *judge) awaitsKEDA() bool {
@@ -73,11 +73,20 @@ func (j *judge) whyStopped() string {
 	case j.visible && j.silentFor(j.KEDA.Polled) > j.patience():
 		return fmt.Sprintf("KEDA's metrics have shown no poll for %s, though it should poll every %s",
 			human.Duration(j.silentFor(j.KEDA.Polled)), human.Duration(j.kedaPoll()))
-	case status.Active.True() && !status.LastActive.IsZero() && !reportsTriggerError(status):
-		return fmt.Sprintf("KEDA last polled it %s ago, though it should every %s",
-			human.Duration(j.now.Sub(status.LastActive)), human.Duration(j.kedaPoll()))
+	case j.writesLastActive():
+		return fmt.Sprintf("KEDA last polled it %s ago, though it should poll every %s", j.ago(status.LastActive), human.Duration(j.kedaPoll()))
+	case j.lasted(j.memory.ignoredSince, j.patience()):
+		return fmt.Sprintf("The queue has been above its activation threshold for %s, and KEDA still calls it inactive", j.ago(j.memory.ignoredSince))
 	}
 	return ""
+}
+
+// writesLastActive reports whether each of KEDA's polls should move status.lastActiveTime.
+// It does not on an error, nor while a ScaledObject's step up from rest is paused or refused.
+func (j *judge) writesLastActive() bool {
+	status := j.status()
+	resting := !j.Workload.Kind.RunsJobs() && (j.Target == nil || j.Target.Replicas.Value == 0)
+	return status.Active.True() && status.Ready.True() && !status.LastActive.IsZero() && !resting
 }
 
 func (j *judge) triggerState(i int) TriggerState {
@@ -104,8 +113,10 @@ func (j *judge) triggerState(i int) TriggerState {
 		return TriggerUnseen
 	case j.within(metric.read, j.patience()):
 		return TriggerOK
+	// Only a good reading makes a lone trigger active, unless a minimum does.
 	case metrics == 1 && j.activelyPolled() && len(j.Triggers) == 1 && j.Workload.Spec.Min.Value == 0:
 		return TriggerOK
+	// With no heartbeat to look for, the status is all there is.
 	case metrics == 1 && !j.hasHeartbeat() && j.visible && status.Ready.True():
 		return TriggerOK
 	}
@@ -119,7 +130,8 @@ func (j *judge) erroring(i int) bool {
 	gap := 2*j.kedaPoll() + j.env.PollInterval
 	blamed := func(index int) bool {
 		metric, _ := j.KEDA.metric(index)
-		return slices.Contains(status.Failing, index) || metric.errors.rising(gap, j.now)
+		readSince := metric.read.After(metric.errors.last)
+		return slices.Contains(status.Failing, index) || metric.errors.rising(gap, j.now) && !readSince
 	}
 	if blamed(i) || rejected(status) && (j.Target == nil || !j.Target.Missing) {
 		return true
@@ -127,24 +139,27 @@ func (j *judge) erroring(i int) bool {
 	if !reportsTriggerError(status) && !j.KEDA.errors.rising(gap, j.now) {
 		return false
 	}
-	for other := range j.Triggers {
-		if blamed(other) {
-			return false
-		}
-	}
 	metric, _ := j.KEDA.metric(i)
+	// A ScaledObject's errors are counted by trigger too, so a clean read since clears this one.
+	if j.anyTrigger(blamed) || !reportsTriggerError(status) && !metric.errors.last.IsZero() && metric.read.After(j.KEDA.errors.last) {
+		return false
+	}
 	return len(j.Triggers) == 1 || !j.within(metric.changed, gap)
+}
+
+func (j *judge) longUnread(i int) bool {
+	metric, _ := j.KEDA.metric(i)
+	return j.Traits[i].Meaning != scaling.Resource && j.within(j.KEDA.Polled, j.onePoll()) && j.silentFor(metric.read) > j.patience()
 }
 
 // skipped reports a silent failure: when an external scaler is down, KEDA polls
 // the workload, leaves the trigger out, counts no error and stays Ready.
 func (j *judge) skipped(i int) bool {
-	metric, _ := j.KEDA.metric(i)
-	if j.within(j.KEDA.Polled, j.kedaPoll()+j.env.PollInterval) && j.silentFor(metric.read) > j.patience() {
+	if j.longUnread(i) {
 		return true
 	}
 	status := j.status()
-	return j.env.ReportsActivity && j.Workload.Kind == workload.ScaledJob && strings.HasPrefix(j.Triggers[i].Type, "external") &&
-		status.Ready.True() && (status.Active.True() || status.Active.False()) && !slices.Contains(status.Polled, i) &&
-		!j.within(latest(j.Workload.Created, j.Rollout), j.kedaPoll())
+	shouldBeListed := j.env.ReportsActivity && j.Workload.Kind == workload.ScaledJob && strings.HasPrefix(j.Triggers[i].Type, "external")
+	polledOnce := status.Ready.True() && (status.Active.True() || status.Active.False()) && !j.within(latest(j.Workload.Created, j.Rollout), j.kedaPoll())
+	return shouldBeListed && polledOnce && !slices.Contains(status.Polled, i)
 }

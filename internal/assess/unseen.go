@@ -16,7 +16,7 @@ func (j *judge) noteUnseen() {
 			j.out.Unseen = append(j.out.Unseen, text)
 		}
 	}
-	if j.out.WarmingUp {
+	if j.filling() {
 		note("Only %s of the %s window has been seen. Trends, new dead letters, starvation, over-scaling, flapping, lack of progress and lack of capacity take longer to show.",
 			human.Duration(j.warmedFor()), human.Duration(j.env.Window))
 	}
@@ -44,6 +44,9 @@ func (j *judge) noteUnseen() {
 		} else if queue.Status == workload.StatusUnconfirmed {
 			note("Queue %s is a guess, and is not used until KEDA's reading confirms it. Or name it in %s.", queue.Path, workload.AnnotationQueue)
 		}
+	}
+	if hpa := j.Autoscaler; j.visible && hpa != nil && hpa.Unable != "" {
+		note("HPA %s cannot work out a count: %s.", hpa.Name, hpa.Unable)
 	}
 	switch letters := j.out.DeadLetters; {
 	case letters.Messages.Known, j.out.Backlog.NotApplicable:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"keda-backlog-exporter/internal/human"
@@ -19,7 +18,9 @@ type finding struct {
 	// action replaces the verdict's general one.
 	action string
 	// onset is when the trouble began, where that is earlier than its notice.
-	onset     time.Time
+	onset time.Time
+	// proven means that the cause has already lasted long enough to be believed at once.
+	proven    bool
 	suggested workload.Opt[int]
 }
 
@@ -38,49 +39,56 @@ func (j *judge) causes() []*finding {
 	stuck, failing, capacity := j.slotsStuck(), j.jobsFailing(), j.atCapacity()
 	// A few stuck slots are not why most Jobs fail, nor why a full pool falls behind.
 	var minority *finding
-	if stuck != nil && 2*j.out.Slots.Stuck < j.out.Slots.Total() && (failing != nil || capacity != nil) {
+	if stuck != nil && !j.mostlyStuck() && (failing != nil || capacity != nil) {
 		stuck, minority = nil, stuck
 	}
 	if failing != nil || stuck != nil {
 		capacity = nil
 	}
+	// Nor does a starved queue move.
+	starved, stalled := j.starved(), j.noProgress()
+	if starved != nil {
+		stalled = nil
+	}
 	return slices.DeleteFunc([]*finding{
 		j.paused(), j.fallback(), j.triggerFailing(), j.scalerStopped(), j.jobsNotCreated(),
 		// Stuck and failing Jobs explain a queue that gets no new ones, so they come before the strategy.
 		stuck, failing,
-		j.belowActivation(), j.starved(), j.overScaling(), j.flapping(),
-		j.poisonMessages(), j.noProgress(), capacity, minority,
+		j.belowActivation(), starved, j.overScaling(), j.flapping(),
+		j.poisonMessages(), stalled, capacity, minority,
 	}, func(f *finding) bool { return f == nil })
 }
 
 func (j *judge) giveVerdict() {
-	j.out.WarmingUp = j.warmedFor() < j.env.Window
 	causes := j.causes()
 	best := cmp.Or(causes...)
 	if best == nil {
 		best = j.noFault()
 	}
 
-	current := j.memory.verdict.Reason
-	if best.reason == current {
-		j.memory.doubted = time.Time{}
-	} else if j.memory.doubted.IsZero() {
-		j.memory.doubted = j.now
+	m, current := &j.memory, j.memory.verdict.Reason
+	// A fault ends once it has been outdone for long enough, by whatever; a rival to any other verdict must last by itself.
+	if best.reason != m.rival && !current.faulty() {
+		m.doubted = time.Time{}
 	}
-	if best.reason != current && j.now.Sub(j.memory.doubted) < j.hold(current, best.reason) {
-		// The old verdict stands a little longer: in fresh words if it still holds, else in its last ones.
-		best = nil
-		if at := slices.IndexFunc(causes, func(f *finding) bool { return f.reason == current }); at >= 0 {
-			best = causes[at]
-		}
+	m.rival = best.reason
+	j.follow(&m.doubted, best.reason != current)
+	lapsed := false
+	if best.reason == current || j.lasted(m.doubted, j.hold(current, best)) {
+		m.verdict, j.out.SuggestedSlots = j.pronounce(best), best.suggested
+		m.doubted = time.Time{}
+	} else if at := slices.IndexFunc(causes, func(f *finding) bool { return f.reason == current }); at >= 0 {
+		// The old verdict stands a little longer: in fresh words if it still holds.
+		m.verdict, j.out.SuggestedSlots = j.pronounce(causes[at]), causes[at].suggested
+	} else {
+		lapsed = current.faulty()
 	}
-	if best != nil {
-		j.memory.verdict, j.out.SuggestedSlots = j.pronounce(best), best.suggested
-		if best.reason != current {
-			j.memory.doubted = time.Time{}
-		}
+	j.out.Verdict = m.verdict
+	if lapsed {
+		// Its last numbers would contradict those shown beside it, just as someone checks a fix.
+		j.out.Verdict.Summary = j.lead(current) + "The cause does not show now; the verdict ends if that lasts."
+		j.out.Verdict.Evidence = []string{"When it last showed: " + m.verdict.Summary}
 	}
-	j.out.Verdict = j.memory.verdict
 	for _, cause := range causes {
 		if cause.reason != j.out.Verdict.Reason {
 			j.out.Also = append(j.out.Also, Cause{cause.reason, cause.summary})
@@ -89,104 +97,29 @@ func (j *judge) giveVerdict() {
 }
 
 // hold is how long a verdict outlasts a better one, so that verdicts do not flicker.
-func (j *judge) hold(from, to Reason) time.Duration {
+func (j *judge) hold(from Reason, best *finding) time.Duration {
 	// One poll of KEDA's that fails, or that wipes its series, shows until the next.
-	onePoll := min(j.kedaPoll(), j.env.Window/4) + 2*j.env.PollInterval
-	wasFaulty := from.Definition().Class.Faulty()
-	switch {
-	case from == "", from == Paused, to == Paused, from == Unknown && (j.within(j.env.Started, j.patience()) && j.Workload.Created.Before(j.env.Started) || !to.Definition().Class.Faulty()):
+	blip := min(j.kedaPoll(), j.env.Window/4) + 2*j.env.PollInterval
+	justStarted := j.out.WarmingUp && j.warmedFor() <= j.patience()
+	switch to := best.reason; {
+	case from == "", from == Paused, to == Paused:
 		return 0
-	case wasFaulty && to.Definition().Class.Faulty():
-		return onePoll
-	case to == Unknown && !wasFaulty, to == TriggerFailing, to == JobsNotCreated:
-		return onePoll
-	case wasFaulty, to == Idle:
-		return max(onePoll, j.env.Window/8)
-	case to == Healthy:
+	case from.faulty() && to.faulty():
+		return blip
+	case from.faulty():
+		return max(blip, j.env.Window/8)
+	case from == Unknown && (justStarted || !to.faulty()), to == Healthy:
 		return 0
+	case best.proven, slices.Contains([]Reason{BelowActivation, Starved, OverScaling, NoProgress, AtCapacity}, to):
+		return 0
+	case to == Idle:
+		return max(blip, j.env.Window/8)
+	case to == Unknown && j.sourceDown():
+		return j.env.PollInterval
+	case to == Unknown, to == TriggerFailing, to == JobsNotCreated:
+		return blip
 	}
 	return j.env.PollInterval
-}
-
-// warmedFor is how much of the window has been seen since a start or a long gap.
-// Nothing has been missed of a workload that was created since the start.
-func (j *judge) warmedFor() time.Duration {
-	from := j.memory.warmFrom
-	if j.Workload.Created.Before(j.env.Started) {
-		from = latest(from, j.env.Started)
-	}
-	return j.now.Sub(from)
-}
-
-// noFault is the verdict when no cause holds.
-func (j *judge) noFault() *finding {
-	backlog, slots := j.out.Backlog, j.out.Slots
-	busy := slots != nil && slots.Total() > j.restingSlots() || j.out.Jobs != nil && len(j.endsSince(j.now.Add(-j.patience()))) > 0
-	switch {
-	case j.Workload.Unreadable != "":
-		return found(Unknown, "%s", j.Workload.Unreadable)
-	case !j.visible:
-		return j.blind("Its slots cannot be read.", j.Workload.Platform)
-	case j.pause.ScaleOut:
-		return found(Paused, "Scaling out is paused.")
-	case j.pause.ScaleIn:
-		return found(Paused, "Scaling in is paused.")
-	case slots == nil:
-		return found(Unknown, "The replicas of its scale target cannot be read.")
-	case !backlog.Messages.Known && !backlog.NotApplicable:
-		return j.blind("Its backlog cannot be read.", workload.SourceKEDA)
-	case backlog.NotApplicable && !j.onKubernetes():
-		return found(Unknown, "None of its scale rules names a queue that can be read.")
-	case backlog.NotApplicable && len(j.triggersIn(TriggerUnseen)) > 0 && !j.activelyPolled() && j.env.Sources[workload.SourceKEDA].lost():
-		return j.blind("KEDA's reading of its triggers cannot be seen.", workload.SourceKEDA)
-	case backlog.Messages.Value == 0 && !busy:
-		return found(Idle, "There is no work.")
-	case j.tooEarly():
-		f := found(Unknown, "No fault so far, but only %s of the %s window has been seen.", human.Duration(j.warmedFor()), human.Duration(j.env.Window))
-		f.action = "Wait for the window to fill, or ask an exporter that has been running."
-		return f
-	case j.prevailed(signWork, 1, j.env.Window) && j.waiting() > 0 && !j.moved() && slots.Running == 0 && slots.Starting == 0:
-		return found(Unknown, "Messages wait and nothing works on them, for no reason that can be seen.")
-	case j.out.Flow.DrainSeconds.Value > 0:
-		return found(Healthy, "The backlog should clear in about %s.", human.Seconds(j.out.Flow.DrainSeconds.Value))
-	case slots.Running == 0 && slots.Starting > 0:
-		return found(Healthy, "Workers are starting.")
-	}
-	return found(Healthy, "No fault shows, with %s running.", human.Plural(slots.Running, "worker"))
-}
-
-// lost is a source that answered once and no longer does.
-func (s SourceState) lost() bool { return s.Down() && !s.LastSuccess.IsZero() }
-
-// restingSlots is the slots that stay when there is no work.
-func (j *judge) restingSlots() int {
-	if !j.Workload.Kind.RunsJobs() && !j.out.Backlog.NotApplicable {
-		return j.out.Limit.Value
-	}
-	return j.Workload.Spec.Min.Value
-}
-
-// tooEarly holds back "healthy" for half a window, and for all of it while a slow verdict may be building up.
-func (j *judge) tooEarly() bool {
-	const slowSigns = signBelowActivation | signStarved | signAllTaken | signAtLimit | signUnmet
-	if !j.out.WarmingUp {
-		return false
-	}
-	return j.warmedFor() < j.env.Window/2 || j.sustained(slowSigns, j.env.Window/4) || j.waiting() > 0 && !j.moved()
-}
-
-// blind names the source to mend.
-func (j *judge) blind(summary, source string) *finding {
-	f := found(Unknown, "%s", summary)
-	if state := j.env.Sources[source]; state.Status != workload.StatusOK && state.Advice != "" {
-		f.action = state.Advice
-	}
-	for _, queue := range j.out.Queues {
-		if queue.Status != workload.StatusOK {
-			f.add("Queue %s: %s.", queue.Path, strings.ReplaceAll(string(queue.Status), "_", " "))
-		}
-	}
-	return f
 }
 
 func (j *judge) pronounce(f *finding) Verdict {
@@ -233,7 +166,7 @@ func (j *judge) lead(reason Reason) string {
 	default:
 		lead = human.Count(backlog.Messages.Value) + " in the queue"
 	}
-	if jobs := j.out.Jobs; reason.Definition().Class.Faulty() && jobs != nil && !jobs.LastSuccess.IsZero() && !j.within(jobs.LastSuccess, j.env.Window/4) {
+	if jobs := j.out.Jobs; reason.faulty() && jobs != nil && !jobs.LastSuccess.IsZero() && !j.within(jobs.LastSuccess, j.env.Window/4) {
 		lead += ", no success for " + j.ago(jobs.LastSuccess)
 	}
 	return lead + ". "
@@ -241,18 +174,20 @@ func (j *judge) lead(reason Reason) string {
 
 // rolloutBefore says so if the trouble began within a window after a rollout.
 func (j *judge) rolloutBefore(f *finding) string {
-	class := f.reason.Definition().Class
-	if j.Rollout.IsZero() || class != ClassRuntime && f.reason != TriggerFailing && f.reason != JobsNotCreated && f.reason != Fallback {
+	canBeRolledOut := f.reason.Definition().Class == ClassRuntime || slices.Contains([]Reason{TriggerFailing, JobsNotCreated, Fallback}, f.reason)
+	// What was already so at the start began at an unknown time.
+	if j.Rollout.IsZero() || !canBeRolledOut || f.onset.IsZero() && j.within(j.env.Started, j.patience()) {
 		return ""
 	}
 	onset := cmp.Or(f.onset, j.memory.doubted, j.now)
 	// Kubernetes rounds times down to the second.
 	delay := onset.Sub(j.Rollout)
-	if delay < -time.Second || delay > j.env.Window || f.onset.IsZero() && j.within(j.env.Started, j.patience()) {
+	if delay < -time.Second || delay > j.env.Window {
 		return ""
 	}
+	rollout := "a rollout"
 	if j.Workload.Kind == workload.ScaledJob {
-		return fmt.Sprintf("It began %s after generation %d.", human.Duration(delay), j.Workload.Generation)
+		rollout = fmt.Sprintf("generation %d", j.Workload.Generation)
 	}
-	return fmt.Sprintf("It began %s after a rollout.", human.Duration(delay))
+	return fmt.Sprintf("It began %s after %s.", human.Duration(max(delay, time.Second)), rollout)
 }

@@ -107,6 +107,8 @@ func (r Reason) rank() int {
 	return slices.IndexFunc(Verdicts, func(d Definition) bool { return d.Reason == r })
 }
 
+func (r Reason) faulty() bool { return r.Definition().Class.Faulty() }
+
 // Definition returns the verdict's entry in Verdicts, or that of Unknown.
 func (r Reason) Definition() Definition {
 	if rank := r.rank(); rank >= 0 {

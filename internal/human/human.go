@@ -2,6 +2,7 @@
 package human
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -36,7 +37,8 @@ func Seconds(seconds float64) string {
 // Count groups thousands, and keeps decimals only on small fractions: "1,204", "0.25".
 func Count(value float64) string {
 	if math.Abs(value) < 10 && value != math.Trunc(value) {
-		return strconv.FormatFloat(math.Round(value*100)/100+0, 'f', -1, 64)
+		// cmp.Or turns a negative zero into a plain one.
+		return strconv.FormatFloat(cmp.Or(math.Round(value*100)/100, 0), 'f', -1, 64)
 	}
 	digits := strconv.FormatFloat(math.Abs(value), 'f', 0, 64)
 	for i := len(digits) - 3; i > 0; i -= 3 {
@@ -50,10 +52,11 @@ func Count(value float64) string {
 
 // Plural writes a count with its noun: "1 message", "2 messages".
 func Plural[N int | float64](count N, noun string) string {
-	if count != 1 {
+	text := Count(float64(count))
+	if text != "1" {
 		noun += "s"
 	}
-	return Count(float64(count)) + " " + noun
+	return text + " " + noun
 }
 
 // Printable replaces whatever could steer a terminal or reorder text.

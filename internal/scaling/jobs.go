@@ -35,6 +35,12 @@ func DeductsRunning(spec *workload.JobSpec, version Version) bool {
 	return strategy == Default || strategy == Custom && ParseNumber(spec.RunningPercentage).Value > 0
 }
 
+// DeductsAllRunning reports whether every running Job is, so that none is started twice for a message in flight.
+func DeductsAllRunning(spec *workload.JobSpec, version Version) bool {
+	strategy := StrategyOf(spec, version)
+	return strategy == Default || strategy == Custom && ParseNumber(spec.RunningPercentage).Value >= 1
+}
+
 // JobState is what KEDA counts before it creates Jobs.
 type JobState struct {
 	// Unfinished is every Job that is neither complete nor failed.
@@ -83,8 +89,12 @@ func Jobs(spec *workload.Spec, readings []Reading, state JobState, version Versi
 	}
 	d.Wanted, d.Create = max(state.Unfinished+add, floor), max(add, 0)
 
+	ceiling := floor + room
+	wantsAll := want >= room && d.Wanted >= ceiling
+	// The default strategy takes running Jobs to cover the demand; the others leave the rest of it unmet.
+	cutShort := strategy != Default && state.Unfinished+d.Create >= ceiling && want > d.Create
 	switch {
-	case want >= room && d.Wanted >= floor+room, strategy != Default && state.Unfinished+d.Create >= floor+room && want > d.Create:
+	case active && (wantsAll || cutShort):
 		d.LimitedBy = ByMaximum
 	case want == 0 && floor > 0:
 		d.LimitedBy = ByMinimum

@@ -133,6 +133,8 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 	case "solace-event-queue":
 		depthOnlyIf(metadata["messageSpoolUsageTarget"]+metadata["messageReceiveRateTarget"] == "")
 	case "kafka", "apache-kafka":
+		// The lag of a partition whose consumer is stuck is then left out.
+		depthOnlyIf(!enabled(metadata, "excludePersistentLag", false))
 		rounded := enabled(metadata, "ensureEvenDistributionOfPartitions", false)
 		t.movingCeiling = rounded || enabled(metadata, "limitToPartitionsWithLag", false)
 		if t.movingCeiling || !enabled(metadata, "allowIdleConsumers", false) {
