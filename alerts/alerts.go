@@ -28,6 +28,7 @@ const (
 	OverScaling            = "KedaBacklogOverScaling"
 	RolloutInterruptedJobs = "KedaBacklogRolloutInterruptedJobs"
 	QueueUnreadable        = "KedaBacklogQueueUnreadable"
+	NamespaceUnreadable    = "KedaBacklogNamespaceUnreadable"
 	SourceNeverSeen        = "KedaBacklogSourceNeverSeen"
 	PausedWithBacklog      = "KedaBacklogPausedWithBacklog"
 )
@@ -87,23 +88,25 @@ var All = []*Alert{
 		[]assess.Reason{assess.SlotsStuck, assess.JobsNotCreated}, writer.workStalled, writer.describeVerdict},
 	{StallPersists, Critical, PerWorkload, 20 * time.Minute, "Messages have waited too long for a slow node or a long Job to explain it.",
 		[]assess.Reason{assess.SlotsStuck, assess.NoProgress, assess.Unknown}, writer.stallPersists, writer.describeVerdict},
-	onVerdict(JobsFailing, Critical, time.Minute, assess.JobsFailing),
+	onVerdict(JobsFailing, Critical, assess.JobsFailing),
 	deadLettersArriving,
 	{DeadLettersRemain, Warning, PerQueue, 30 * time.Minute, "A dead-letter queue stays non-empty.",
 		nil, writer.deadLettersRemain, writer.describeDeadLetters},
 	{SlotsStuck, Warning, PerWorkload, 90 * time.Second, "Some slots are stuck or cannot be created.",
 		[]assess.Reason{assess.SlotsStuck, assess.JobsNotCreated}, writer.slotsStuck, writer.describeVerdict},
-	onVerdict(NoProgress, Warning, time.Minute, assess.NoProgress),
-	onVerdict(Fallback, Warning, time.Minute, assess.Fallback),
-	onVerdict(AtCapacity, Warning, time.Minute, assess.AtCapacity),
-	onVerdict(Starved, Warning, time.Minute, assess.Starved),
-	onVerdict(BelowActivation, Warning, time.Minute, assess.BelowActivation),
-	onVerdict(Flapping, Warning, time.Minute, assess.Flapping),
-	onVerdict(OverScaling, Warning, time.Minute, assess.OverScaling),
+	onVerdict(NoProgress, Warning, assess.NoProgress),
+	onVerdict(Fallback, Warning, assess.Fallback),
+	onVerdict(AtCapacity, Warning, assess.AtCapacity),
+	onVerdict(Starved, Warning, assess.Starved),
+	onVerdict(BelowActivation, Warning, assess.BelowActivation),
+	onVerdict(Flapping, Warning, assess.Flapping),
+	onVerdict(OverScaling, Warning, assess.OverScaling),
 	{RolloutInterruptedJobs, Warning, PerWorkload, 0, "A change to a ScaledJob deleted Jobs that were still running.",
 		nil, writer.rolloutInterruptedJobs, writer.describeInterruptions},
 	{QueueUnreadable, Warning, PerQueue, 5 * time.Minute, "The exporter cannot read a queue or a dead-letter queue.",
 		nil, writer.queueUnreadable, writer.describeUnreadable},
+	{NamespaceUnreadable, Warning, PerSource, 5 * time.Minute, "The exporter cannot read some of the namespaces that it watches.",
+		[]assess.Reason{assess.Unknown}, writer.namespaceUnreadable, writer.describeNamespaces},
 	{SourceNeverSeen, Warning, PerSource, 10 * time.Minute, "The exporter has never been able to read a source, or has lost CloudWatch.",
 		[]assess.Reason{assess.Unknown}, writer.sourceNeverSeen, writer.describeSource},
 	{PausedWithBacklog, Info, PerWorkload, 30 * time.Minute, "A workload has long been paused while messages wait.",
@@ -111,9 +114,9 @@ var All = []*Alert{
 }
 
 // onVerdict declares an alert that is one verdict and nothing else.
-func onVerdict(name string, severity Severity, wait time.Duration, reason assess.Reason) *Alert {
+func onVerdict(name string, severity Severity, reason assess.Reason) *Alert {
 	return &Alert{
-		name, severity, PerWorkload, wait, reason.Definition().Meaning, []assess.Reason{reason},
+		name, severity, PerWorkload, time.Minute, reason.Definition().Meaning, []assess.Reason{reason},
 		func(w writer) string { return w.forWorkload(name, w.verdict(reason)) }, writer.describeVerdict,
 	}
 }

@@ -100,7 +100,9 @@ func TestThereIsNoLinkWithoutABase(t *testing.T) {
 }
 
 func TestYourOwnRunbooksComeBeforeTheExporters(t *testing.T) {
-	all := rules(t, func(o *alerts.Options) { o.ExporterURL, o.RunbookURL = "http://localhost:9877", "http://localhost/wiki/" })
+	all := rules(t, func(o *alerts.Options) {
+		o.ExporterURL, o.RunbookURL = "http://localhost:9877", "http://localhost/wiki/"
+	})
 	if got := named(t, all, alerts.Starved).Annotations["runbook_url"]; got != "http://localhost/wiki/KedaBacklogStarved.md" {
 		t.Errorf("the link is %s", got)
 	}

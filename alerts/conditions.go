@@ -169,3 +169,7 @@ func (w writer) operatorDown() string {
 func (w writer) sourceNeverSeen() string {
 	return w.forSource(SourceNeverSeen, unless(w.down(), w.installation(labelSource), lostSources))
 }
+
+func (w writer) namespaceUnreadable() string {
+	return w.forSource(NamespaceUnreadable, w.partlyBlind())
+}

@@ -78,7 +78,13 @@ func (w writer) away(span time.Duration) string {
 // sighted selects the exporters that would show a workload if it existed.
 func (w writer) sighted() string {
 	platforms := w.series(collector.SourceUp, is(labelSource, workload.SourceKubernetes, sourceContainerApps))
-	return by("min", w.installation(), by("max", w.installation(labelSource), platforms)) + " == 1"
+	return unless(by("min", w.installation(), by("max", w.installation(labelSource), platforms))+" == 1", w.installation(), w.partlyBlind())
+}
+
+// partlyBlind selects the sources of which no replica of an exporter reads every namespace.
+func (w writer) partlyBlind() string {
+	blind := w.series(collector.BlindNamespaces)
+	return unless(blind, w.installation(labelSource), join(w.series(collector.SourceUp)+" == 1", "unless", blind))
 }
 
 // owners has one series for each workload, with the labels that its alerts carry.
@@ -104,7 +110,7 @@ func (w writer) unsettled() string {
 		"unless ignoring ("+labelReason+")",
 		w.series(collector.WarmingUp),
 	)
-	blinded := and(w.verdict(assess.Unknown), w.installation(), lostSources)
+	blinded := and(w.verdict(assess.Unknown), w.installation(), or(lostSources, w.installation(), w.partlyBlind()))
 	return unless(workloadOwners, w.workload(), join(judged, "unless", blinded))
 }
 

@@ -207,6 +207,12 @@ func (w writer) describeSource(alert *Alert) string {
 		firstStep(action, assess.Unknown.Definition().Avoid)
 }
 
+func (w writer) describeNamespaces(*Alert) string {
+	return w.bind(this, labelSource) + "The exporter" + w.inCluster() + " cannot read all of its namespaces, and faults in them page nobody." +
+		each(number(collector.BlindNamespaces), " Unreadable: "+whole+".", "") +
+		firstStep("Check the exporter's Role and RoleBinding in each namespace that it watches.", assess.Unknown.Definition().Avoid)
+}
+
 func (w writer) describeOperator(*Alert) string {
 	stopped := assess.ScalerStopped.Definition()
 	return w.bind(cluster) + "The KEDA operator" + w.inCluster() + " may be down, and then nothing scales." +

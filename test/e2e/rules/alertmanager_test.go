@@ -119,7 +119,9 @@ func TestTheTemplateWordsAPageAndItsEnd(t *testing.T) {
 		lab.Eventually(t, time.Minute, func() error {
 			err := errors.New("no message came")
 			for _, n := range server.Notifications() {
-				var message struct{ Attachments []struct{ Title, Text string } }
+				var message struct {
+					Attachments []struct{ Title, Text string }
+				}
 				lab.Must(t, json.Unmarshal(n.Body, &message))
 				for _, got := range message.Attachments {
 					if got.Title == title && got.Text == text {

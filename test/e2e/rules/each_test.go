@@ -135,6 +135,12 @@ First step: Check the source, then the exporter's status page, which says what t
 First step: Check that the KEDA operator runs and holds its lease, and read its log. Do not edit the workload to nudge it: a spec change can delete running Jobs.`,
 	},
 	{
+		firing: firing{alerts.NamespaceUnreadable, labels("source", "kubernetes"), span{15, resolved}}, brief: 5,
+		stage: func(r *replica, during span) { r.source("kubernetes").set(during, collector.BlindNamespaces, 2) },
+		description: `The exporter cannot read all of its namespaces, and faults in them page nobody. Unreadable: 2.
+First step: Check the exporter's Role and RoleBinding in each namespace that it watches. Do not read missing numbers as zero.`,
+	},
+	{
 		firing: firing{alerts.SourceNeverSeen, labels("source", "keda"), span{20, resolved}}, brief: 10,
 		stage: func(r *replica, during span) {
 			r.source("keda").neverSeen(during.to, workload.StatusDisabled)

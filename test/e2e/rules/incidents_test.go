@@ -109,6 +109,7 @@ func sourceScenarios() []scenario {
 	oneBlind := replicas(func(*replica) {}, "a", "b")
 	oneBlind[0].source("sqs").down(incident, workload.StatusTimeout)
 	oneBlind[0].thumbnails().unreadable(incident, dlq, workload.StatusTimeout)
+	oneBlind[0].source("kubernetes").set(incident, collector.BlindNamespaces, 1)
 	operatorDown := firing{alerts.OperatorDown, nil, span{12, resolved}}
 	neverSeen := func(source string) firing { return firing{alerts.SourceNeverSeen, labels("source", source), from(10)} }
 
@@ -137,6 +138,12 @@ func sourceScenarios() []scenario {
 			w.unset(incident, collector.StuckSlots)
 			w.deploy("billing", "invoices", "finance", dlq).verdict(span{12, 70}, assess.ScalerStopped)
 		}, stalled(span{2.5, 82}), firing{alerts.SourceLost, labels("source", "kubernetes"), span{13, resolved}}),
+		staged("an unreadable namespace warns, and ends none of its alerts", func(w subject) {
+			w.verdict(span{2, 80}, assess.AtCapacity)
+			w.source("kubernetes").set(incident, collector.BlindNamespaces, 1)
+			w.verdict(incident, assess.Unknown)
+			w.drop(span{40, 70}, thumbnails)
+		}, atCapacity(span{3, 82}), firing{alerts.NamespaceUnreadable, labels("source", "kubernetes"), span{15, resolved}}),
 		staged("a hung broker pages once, though the verdicts outlast it", func(w subject) {
 			w.source("sqs").down(incident, workload.StatusTimeout)
 			for _, stopped := range []subject{w, w.deploy("billing", "invoices", "finance", dlq)} {

@@ -18,7 +18,19 @@ groups:
             (
               last_over_time(keda_backlog_workload_info[1h])
               unless on (cluster, namespace)
-              min by (cluster, namespace) (max by (cluster, namespace, source) (keda_backlog_source_up{source=~"kubernetes|container_apps"})) == 1
+              (
+                min by (cluster, namespace) (max by (cluster, namespace, source) (keda_backlog_source_up{source=~"kubernetes|container_apps"})) == 1
+                unless on (cluster, namespace)
+                (
+                  keda_backlog_source_blind_namespaces
+                  unless on (cluster, namespace, source)
+                  (
+                    keda_backlog_source_up == 1
+                    unless
+                    keda_backlog_source_blind_namespaces
+                  )
+                )
+              )
             )
           )
       - record: workload:keda_backlog_unsettled:info
@@ -35,7 +47,19 @@ groups:
             (
               keda_backlog_verdict{reason="unknown"}
               and on (cluster, namespace)
-              source:keda_backlog_lost:info
+              (
+                source:keda_backlog_lost:info
+                or on (cluster, namespace)
+                (
+                  keda_backlog_source_blind_namespaces
+                  unless on (cluster, namespace, source)
+                  (
+                    keda_backlog_source_up == 1
+                    unless
+                    keda_backlog_source_blind_namespaces
+                  )
+                )
+              )
             )
           )
       - record: workload:keda_backlog_waiting_messages:max
@@ -763,6 +787,38 @@ groups:
             {{ $this := printf "cluster=%q,queue=%q" $labels.cluster $labels.queue }}The exporter cannot read queue {{ $labels.queue }}{{ range print `group by (reason) (keda_backlog_queue_up{` $this `})` | query }} ({{ .Labels.reason }}){{ end }} of {{ if $labels.workload }}{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }}{{ else }}{{ range $i, $_ := print `group by (workload_namespace, workload_kind, workload) (last_over_time(keda_backlog_queue_up{` $this `}[10m]))` | query | sortByLabel "workload" }}{{ if lt $i 5 }}{{ if $i }}, {{ end }}{{ .Labels.workload_namespace }}/{{ .Labels.workload }}{{ else if eq $i 5 }} and others{{ end }}{{ end }}{{ end }}. If it is a dead-letter queue, new dead letters page nobody.
             First step: Check that the queue exists and that the exporter's identity may read it. Do not read missing numbers as zero.
           summary: The exporter cannot read a queue or a dead-letter queue.
+      - alert: KedaBacklogNamespaceUnreadable
+        expr: |-
+          group by (cluster, source) (
+            (
+              keda_backlog_source_blind_namespaces
+              unless on (cluster, namespace, source)
+              (
+                keda_backlog_source_up == 1
+                unless
+                keda_backlog_source_blind_namespaces
+              )
+            )
+            or on (cluster, source)
+            (
+              ALERTS{alertname="KedaBacklogNamespaceUnreadable", alertstate="firing"}
+              and on (cluster)
+              (
+                last_over_time(keda_backlog_source_up[1h])
+                unless on (cluster, namespace)
+                keda_backlog_source_up
+              )
+            )
+          )
+        for: 5m
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+        annotations:
+          description: |-
+            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read all of its namespaces, and faults in them page nobody.{{ range print `max(keda_backlog_source_blind_namespaces{` $this `})` | query }} Unreadable: {{ printf "%.0f" .Value }}.{{ end }}
+            First step: Check the exporter's Role and RoleBinding in each namespace that it watches. Do not read missing numbers as zero.
+          summary: The exporter cannot read some of the namespaces that it watches.
       - alert: KedaBacklogSourceNeverSeen
         expr: |-
           group by (cluster, source) (
