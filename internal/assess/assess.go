@@ -30,6 +30,8 @@ type judge struct {
 	readings []scaling.Reading
 	// pendingJobs is the Jobs that KEDA counts as pending.
 	pendingJobs int
+	// retryingJobs is the unfinished Jobs that have had a pod fail.
+	retryingJobs int
 	// youngestWorker is when the newest running worker began.
 	youngestWorker time.Time
 	runTimes       runTimes

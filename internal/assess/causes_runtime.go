@@ -82,10 +82,11 @@ func (j *judge) endsFailing() *finding {
 		return nil
 	}
 	judged := newest(ends, max(len(j.endsSince(j.now.Add(-j.env.Window))), RecentEnds/2))
+	standing := j.memory.verdict.Reason == JobsFailing
 	// A sudden change shows in the latest Jobs long before it does in the window.
 	if afterRollout := newest(judged, len(j.endsSince(j.Rollout))); tally(afterRollout).mostlyFailed() {
 		judged = afterRollout
-	} else if last := newest(ends, RecentEnds); !tally(judged).mostlyFailed() && 5*tally(last).failed >= 4*RecentEnds {
+	} else if last := newest(ends, RecentEnds); !tally(judged).mostlyFailed() && (standing || 5*tally(last).failed >= 4*RecentEnds) {
 		judged = last
 	}
 	counts := tally(judged)
@@ -181,9 +182,10 @@ func (j *judge) fairEnds() []End {
 func failingSince(ends []End) (onset time.Time) {
 	lead, best := 0, 0
 	for _, end := range slices.Backward(ends) {
-		if end.Outcome == workload.Succeeded {
+		switch end.Outcome {
+		case workload.Succeeded:
 			lead--
-		} else if end.Outcome == workload.Failed {
+		case workload.Failed:
 			lead++
 		}
 		if lead > best {

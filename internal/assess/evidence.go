@@ -18,6 +18,8 @@ type Evidence struct {
 	// Disowned is when the workload's status last called a value failing or made up.
 	Disowned time.Time
 
+	// pollBegan is when KEDA's latest poll was seen to begin, and pollBefore the one before, which is over.
+	pollBegan, pollBefore time.Time
 	// wiped is when series last went away, as they do until the next poll on a restart or a reconcile.
 	wiped       time.Time
 	loopLatency Number
@@ -63,7 +65,7 @@ func (e Evidence) After(scaler workload.Scaler, freshness time.Duration, now tim
 	changed := func(before, after Number) bool { return unbroken && after.Known && after != before }
 
 	if changed(e.loopLatency, scaler.LoopLatency) {
-		e.Polled = now
+		e.Polled, e.pollBegan, e.pollBefore = now, now, e.pollBegan
 	}
 	metrics := make([]metricEvidence, len(scaler.Triggers))
 	for i, metric := range scaler.Triggers {

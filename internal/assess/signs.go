@@ -148,7 +148,8 @@ func (j *judge) atLimit() bool {
 // workersWell is false while a fault explains the queue, so that what piled up meanwhile is not later put down to capacity.
 func (j *judge) workersWell() bool {
 	standing := j.memory.verdict.Reason
-	return !j.mostlyStuck() && !slices.Contains([]Reason{JobsFailing, NoProgress, JobsNotCreated, ScalerStopped}, standing)
+	onlyRetries := j.retryingJobs > 0 && j.retryingJobs == j.out.Slots.Total()
+	return !j.mostlyStuck() && !onlyRetries && !slices.Contains([]Reason{JobsFailing, NoProgress, JobsNotCreated, ScalerStopped}, standing)
 }
 
 // heldBackByStrategy reports that the strategy leaves messages to Jobs that will not take them.

@@ -109,6 +109,9 @@ func (j *judge) jobSlots() []slot {
 		if j.pendingForKEDA(job) {
 			j.pendingJobs++
 		}
+		if job.FailedPods > 0 {
+			j.retryingJobs++
+		}
 	}
 	return slots
 }

@@ -182,5 +182,7 @@ func keepsGrowing(points []point) bool {
 		}
 		lows[third] = quantile(depths, 0.25)
 	}
-	return lows[1] > lows[0] && lows[2] > lows[1] && lows[2]-lows[0] > max(3*noise, lows[0]/50, 1)
+	rise := lows[2] - lows[0]
+	// Growth that is all in one third is a step, or has only just begun.
+	return min(lows[1]-lows[0], lows[2]-lows[1]) > rise/8 && rise > max(3*noise, lows[0]/50, 1)
 }

@@ -147,9 +147,11 @@ func (j *judge) erroring(i int) bool {
 	return len(j.Triggers) == 1 || !j.within(metric.changed, gap)
 }
 
+// longUnread reports that KEDA polls, and that a whole poll has come and gone without this trigger.
 func (j *judge) longUnread(i int) bool {
 	metric, _ := j.KEDA.metric(i)
-	return j.Traits[i].Meaning != scaling.Resource && j.within(j.KEDA.Polled, j.onePoll()) && j.silentFor(metric.read) > j.patience()
+	passedOver := j.Traits[i].Meaning != scaling.Resource && j.KEDA.pollBefore.After(metric.read)
+	return passedOver && j.within(j.KEDA.Polled, j.onePoll()) && j.silentFor(metric.read) > j.patience()
 }
 
 // skipped reports a silent failure: when an external scaler is down, KEDA polls

@@ -39,9 +39,10 @@ func (j *judge) noteUnseen() {
 		}
 	}
 	for _, queue := range j.out.Queues {
-		if queue.Status == workload.StatusMismatch {
+		switch queue.Status {
+		case workload.StatusMismatch:
 			note("Queue %s was a guess, and its depth does not agree with KEDA's. Name the right one in %s.", queue.Path, workload.AnnotationQueue)
-		} else if queue.Status == workload.StatusUnconfirmed {
+		case workload.StatusUnconfirmed:
 			note("Queue %s is a guess, and is not used until KEDA's reading confirms it. Or name it in %s.", queue.Path, workload.AnnotationQueue)
 		}
 	}

@@ -119,23 +119,23 @@ func queueName(value string) (string, error) {
 
 // triggerIndexes takes a list of trigger indexes, names or types, or "all".
 func triggerIndexes(value string, triggers []Trigger) ([]int, error) {
-	var indexes []int
+	problem := errors.New(`must list triggers of this workload by index, name or type, or be "all"`)
+	listed := map[int]bool{}
 	for _, item := range splitList(value) {
-		before := len(indexes)
+		known := false
 		for i, trigger := range triggers {
 			if item == "all" || item == strconv.Itoa(i) || item == trigger.Name || item == trigger.Type {
-				indexes = append(indexes, i)
+				listed[i], known = true, true
 			}
 		}
-		if len(indexes) == before {
-			indexes = nil
-			break
+		if !known {
+			return nil, problem
 		}
 	}
-	if indexes == nil {
-		return nil, errors.New(`must list triggers of this workload by index, name or type, or be "all"`)
+	if len(listed) == 0 {
+		return nil, problem
 	}
-	return indexes, nil
+	return slices.Sorted(maps.Keys(listed)), nil
 }
 
 func splitList(value string) []string {

@@ -40,9 +40,6 @@ func (w *World) Look(d time.Duration) *assess.Assessment {
 	return w.assessmentIn(w.tracker.Preview())
 }
 
-// Tracker is the running exporter's tracker.
-func (w *World) Tracker() *tracker.Tracker { return w.tracker }
-
 func (w *World) onKubernetes() bool { return w.Workload.Platform == workload.SourceKubernetes }
 
 // observe returns a snapshot when a tick is due.

@@ -180,7 +180,8 @@ var incidents = []incident{
 		want: assess.NoProgress, within: eventual},
 	{name: "Kafka's consumers stop under the cap", given: all(deployment, kafka), when: all(workers(func(w *Worker) { w.Deaf = true }), send(237, Good)),
 		want: assess.NoProgress, within: eventual, views: kedaViews},
-	{name: "unbounded workers hang", given: all(busyJobs, limit(4), annotate(workload.AnnotationExpectedDuration, "unbounded")), when: all(hangAll, send(20, Good)), want: assess.NoProgress, within: eventual},
+	{name: "unbounded workers hang", given: all(busyJobs, limit(4), annotate(workload.AnnotationExpectedDuration, "unbounded")), when: all(hangAll, send(20, Good)),
+		want: assess.NoProgress, within: eventual, onTheWay: []assess.Reason{assess.AtCapacity}},
 
 	{name: "arrivals outrun the Jobs", given: sqs(), when: poisson(30), want: assess.AtCapacity, within: eventual, fix: limit(60)},
 	{name: "arrivals outrun the replicas", given: all(deployment, sqs(), limit(4)), when: poisson(18), want: assess.AtCapacity, within: eventual, views: brokerViews, fix: limit(40)},

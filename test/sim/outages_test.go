@@ -194,3 +194,14 @@ func TestRecoveryShowsThatAFixHolds(t *testing.T) {
 		t.Errorf("a window later the recovery is still shown: %+v", r)
 	}
 }
+
+// KEDA marks its loop as a poll begins, so a scrape can see the poll before it sees the reading.
+func TestAPollThatBeginsAfterAStallIsNoSkippedTrigger(t *testing.T) {
+	w := New(0, 1)
+	all(redis(), (*World).StartExporter, wait(window), stopPolling, wait(110*second))(w)
+	w.KEDA.series.LoopLatency = w.latency()
+	notBlamed := func(a *assess.Assessment) bool { return a.Triggers[0].State != assess.TriggerErroring }
+	watch(t, w, 40*second).always("no failing trigger while it is read", notBlamed)
+	w.KEDA.Stopped = false
+	watch(t, w, window).always("no failing trigger afterwards", notBlamed)
+}
