@@ -52,11 +52,11 @@ record: build
 bench: build
 	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/bench
 
-image:
-	GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/image
+# What ships is built with a Go whose standard library has no known vulnerability; go downloads it.
+RELEASE_GO ?= go1.27.3
 
-release:
-	GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/release
+image release:
+	GOTOOLCHAIN=$(RELEASE_GO) GOFLAGS="$$GOFLAGS -trimpath" go run ./deploy/$@
 
 clean:
 	rm -rf bin dist
