@@ -86,16 +86,16 @@ func (j *judge) batchSize() float64 {
 	return max(math.Floor(held/max(running, 1)+0.25), 1)
 }
 
-// outgrown reports sustained growth. Once it has shown, a slower growth or a restarted trend does not end it.
+// outgrown reports sustained growth. Once it has shown, it outlasts a slower growth, a restarted trend and the lull between two bursts.
 func (j *judge) outgrown(rate Number) bool {
 	growth := j.out.Flow.Growth
-	if j.memory.verdict.Reason == AtCapacity && growth.Or(1) > 0 {
-		return true
+	if j.memory.verdict.Reason == AtCapacity {
+		return growth.Or(1) > 0 || keepsGrowing(j.backlogPoints())
 	}
 	// A pool that just keeps pace drifts up as often as down.
 	const drift = 0.05
 	drifts := rate.Known && growth.Value > 0 && growth.Value < drift*rate.Value
-	return growth.Value >= 0 && !drifts && j.lasted(j.memory.trendFrom, j.env.Window/2) && keepsGrowing(j.backlogPoints())
+	return growth.Or(-1) >= 0 && !drifts && j.lasted(j.memory.trendFrom, j.env.Window/2) && keepsGrowing(j.backlogPoints())
 }
 
 // standingDepth leaves out a burst that the measured throughput has yet to answer.

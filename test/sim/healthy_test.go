@@ -59,6 +59,8 @@ var healthy = []healthyWork{
 	{name: "slow nodes with a longer grace", given: all(sqs(), limit(40), poisson(1), workers(func(w *Worker) { w.StartsAfter = 13 * minute }), func(w *World) { w.Annotate(workload.AnnotationStartGrace, 15*minute) })},
 	{name: "a registry that stumbles for half a minute", given: all(busyJobs, limit(20), workers(func(w *Worker) { w.Blocked, w.StartsAfter = workload.StuckImagePull, 30*second }))},
 	{name: "a burst that takes half an hour at the maximum", given: sqs(), every: time.Hour, do: send(600, Good)},
+	{name: "a load that arrives in two lots and then drains", given: all(sqs(), drainers), every: time.Hour,
+		do: all(send(400, Good), wait(7*minute), send(400, Good))},
 	{name: "a burst every three minutes", given: sqs(), every: 3 * minute, do: send(50, Good)},
 	{name: "a burst every seven minutes", given: sqs(), every: 7 * minute, do: send(130, Good)},
 	{name: "a burst every quarter of an hour on a Deployment", given: all(deployment, sqs()), every: 15 * minute, do: send(300, Good)},

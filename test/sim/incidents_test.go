@@ -23,7 +23,7 @@ type incident struct {
 	afterRollout bool
 	// glance means that a short look shows it too.
 	glance bool
-	// rare means that it shows itself less than twice a window, so a warm-up can end first.
+	// rare means that it shows itself only once in a cycle of minutes, so a warm-up can end first.
 	rare bool
 	// realTime means that it rests on a delay of Kubernetes' own, which lab time does not shorten.
 	realTime bool
@@ -188,6 +188,8 @@ var incidents = []incident{
 	{name: "arrivals outrun the replicas so far that the depth never falls", given: all(deployment, sqs(), limit(4)), when: steady(60), want: assess.AtCapacity, within: eventual, views: brokerViews},
 	{name: "arrivals outrun the accurate strategy on Redis", given: all(redis(), strategy("accurate")), when: poisson(30), want: assess.AtCapacity, within: eventual, views: kedaViews},
 	{name: "arrivals outrun a Container Apps job", given: all(containerApp, sqs()), when: poisson(30), want: assess.AtCapacity, within: eventual, views: oneView},
+	{name: "a burst every two minutes outruns the Jobs", given: sqs(), want: assess.AtCapacity, within: eventual, when: func(w *World) { w.Queue().PerMinute, w.Queue().Lot = 40, 80 }},
+	{name: "a burst every four minutes outruns the replicas", given: all(deployment, sqs()), want: assess.AtCapacity, within: eventual, rare: true, when: func(w *World) { w.Queue().PerMinute, w.Queue().Lot = 50, 200 }},
 	{name: "a burst would take five hours to clear", given: sqs(), when: send(6000, Good), want: assess.AtCapacity, within: eventual},
 	{name: "a Deployment's burst would take three hours to clear", given: all(deployment, sqs()), when: send(6000, Good), want: assess.AtCapacity, within: eventual},
 	{name: "Jobs of half an hour face a day's work", given: all(sqs(), work(30*minute), send(10, Good), wait(25*minute)), when: send(500, Good), want: assess.AtCapacity, within: eventual},

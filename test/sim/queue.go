@@ -32,7 +32,9 @@ type message struct {
 // Queue is what lies behind one trigger.
 type Queue struct {
 	// PerMinute is the rate of arrivals, which are evenly spaced unless Poisson is set.
-	PerMinute   float64
+	PerMinute float64
+	// Lot is how many arrive together.
+	Lot         int
 	Poisson     bool
 	PoisonShare float64
 	// Visibility is how long a message stays in flight once its worker is gone or hung.
@@ -87,12 +89,12 @@ func (q *Queue) Orphan(until time.Duration) {
 func (q *Queue) Depth() int { return len(q.waiting) + len(q.inFlight) }
 
 func (q *Queue) advance(w *World) {
-	for q.due -= q.PerMinute * step.Minutes(); q.due < 0; {
+	for q.due -= q.PerMinute * step.Minutes() / float64(max(q.Lot, 1)); q.due < 0; {
 		kind := Good
 		if w.Rand.Float64() < q.PoisonShare {
 			kind = Poison
 		}
-		q.Send(1, kind)
+		q.Send(max(q.Lot, 1), kind)
 		if q.Poisson {
 			q.due += w.Rand.ExpFloat64()
 		} else {
