@@ -85,6 +85,9 @@ func (e *Engine) awaited() string {
 	if len(fleet.Workloads) > 0 && !e.health.quietFor(brokerPickUp) {
 		return "the brokers"
 	}
+	if slices.ContainsFunc(fleet.Workloads, func(a *assess.Assessment) bool { return a.Slots != nil && a.Slots.Doubtful > 0 }) {
+		return "a sign of work from old Jobs"
+	}
 	if !slices.ContainsFunc(fleet.Sources, func(s assess.Source) bool { return s.Source == workload.SourceKEDA && s.Status == workload.StatusOK }) {
 		return ""
 	}
