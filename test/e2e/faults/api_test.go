@@ -150,8 +150,10 @@ func testRightsWithdrawn(t *testing.T, l *lab.Lab) {
 
 	t.Log("one namespace of two is closed")
 	s.observers, s.succeeded, s.shifting = nil, 0, true
-	s.watch("--kubeconfig="+kubeconfig, "--namespace=closed")
+	s.observeAs(namespace+"-partly", lab.ExporterOptions{Kubeconfig: kubeconfig, Args: []string{"--namespace=closed"}})
 	s.within(patience, all(s.up("kubernetes", "keda", "sqs"), is(1, "keda_backlog_source_blind_namespaces", "source", "kubernetes")))
+	s.awaitAlert("firing", labels{"alertname": alerts.NamespaceUnreadable})
+	s.expectAlerts(alerts.NamespaceUnreadable)
 }
 
 // By the wrong clock, a new Job would be hours overdue or never due.
