@@ -248,7 +248,9 @@ func (j *judge) withinRunTime() bool {
 
 func (j *judge) noProgress() *finding {
 	waited := j.shows(signWaiting) && j.prevailed(signWaiting, 0.9, j.env.Window)
-	if !waited || j.moved(j.env.Window) || j.withinRunTime() || j.keepsReceiving() || j.capacityCarriesOver() {
+	// Starvation shows only from KEDA's next poll, so its window fills a little later than this one.
+	starving := j.shows(signStarved) && j.prevailed(signStarved, 0.9, j.env.Window/2)
+	if !waited || starving || j.moved(j.env.Window) || j.withinRunTime() || j.keepsReceiving() || j.capacityCarriesOver() {
 		return nil
 	}
 	f := found(NoProgress, "Nothing has been seen to leave the queue for %s, with %s running.", human.Duration(j.env.Window), human.Plural(j.out.Slots.Running, "worker"))

@@ -161,6 +161,8 @@ type Memory struct {
 	// unmetSince is since when it has wanted more slots than there are, and ignoredSince
 	// since when it has called a queue inactive that the broker shows to be active.
 	unmetSince, ignoredSince time.Time
+	// caughtIgnoring is when that last showed KEDA to have stopped.
+	caughtIgnoring time.Time
 	// faultHidden is when an outage last hid a fault that may still hold.
 	faultHidden time.Time
 	// failingSeen is when most Jobs last failed.

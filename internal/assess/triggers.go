@@ -76,7 +76,14 @@ func (j *judge) whyStopped() string {
 	case j.writesLastActive():
 		return fmt.Sprintf("KEDA last polled it %s ago, though it should poll every %s", j.ago(status.LastActive), human.Duration(j.kedaPoll()))
 	case j.lasted(j.memory.ignoredSince, j.patience()):
+		j.memory.caughtIgnoring = j.now
 		return fmt.Sprintf("The queue has been above its activation threshold for %s, and KEDA still calls it inactive", j.ago(j.memory.ignoredSince))
+	// Workers that are left over may empty the queue now and then, which is no sign of KEDA.
+	case j.within(j.memory.caughtIgnoring, j.env.Window) && j.memory.caughtIgnoring.After(latest(settled, j.KEDA.Polled, status.LastActive)):
+		if !j.memory.ignoredSince.IsZero() {
+			j.memory.caughtIgnoring = j.now
+		}
+		return "KEDA ignored messages in the queue, and has shown no poll since"
 	}
 	return ""
 }

@@ -138,6 +138,8 @@ var incidents = []incident{
 		want: assess.BelowActivation, within: eventual, views: []view{everything, kedaOnly, oldKEDA}},
 
 	{name: "a second message waits behind one slow Job", given: inFlightUncounted, when: all(send(1, Slow), wait(minute), send(1, Good)), want: assess.Starved, within: eventual},
+	{name: "a second message comes long after the slow Job began, and just after KEDA's poll", given: inFlightUncounted,
+		when: all(send(1, Slow), wait(5*minute+2*second), send(1, Good)), want: assess.Starved, within: eventual},
 	{name: "four Redis items wait behind four slow Jobs", given: redis(), when: all(send(4, Slow), wait(minute), send(4, Good)), want: assess.Starved, within: eventual, views: kedaViews},
 	{name: "long Jobs keep arriving, and as many wait as run", given: all(inFlightUncounted, limit(100), work(40*minute)), when: all(poisson(1.5), wait(2*minute)),
 		want: assess.Starved, within: eventual},
