@@ -36,18 +36,22 @@ check-generated: generate
 	go mod tidy -diff
 	@test -z "$$(git status --porcelain)" || { git status --short; echo "Run make generate and commit the result."; exit 1; }
 
-# One package at a time: each starts a lab, and its cases are sensitive to a starved CPU.
+# These two suites time KEDA's polls, so each has the machine to itself.
+E2E_ALONE := ./test/e2e/fleet ./test/e2e/faults
+E2E_TEST := go test -tags e2e -count=1 -parallel 64 -timeout 20m
+
 e2e: build
 	go run ./test/cmd/lab install
-	go test -tags e2e -count=1 -p 1 -parallel 64 -timeout 20m ./test/e2e/...
+	$(E2E_TEST) -p 1 $(E2E_ALONE)
+	$(E2E_TEST) -p 2 $(filter-out $(E2E_ALONE),$(wildcard ./test/e2e/*))
 
 lab: build
 	go run ./test/cmd/lab up
 
 record: build
-	RECORD=internal/replay/recordings/fleet.jsonl.gz go test -tags e2e -count=1 ./test/e2e/fleet
+	RECORD=internal/replay/recordings/fleet.jsonl.gz $(E2E_TEST) ./test/e2e/fleet
 	go test -count=1 ./internal/replay -update
-	go test -tags e2e -count=1 ./test/e2e/rules -run Recorded -update
+	$(E2E_TEST) ./test/e2e/rules -run Recorded -update
 
 bench: build
 	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m ./test/bench

@@ -52,14 +52,14 @@ func timeInterfaces(b *testing.B, shape load.Shape, report func(measure string, 
 	report("Start to ready, ms", medianMillis(1, func() { exporter = startExporter(b, l, loaded) }))
 	awaitWholeLoad(b, exporter, loaded)
 
-	store := startStore(b, l, contender{exporter.Process, exporter.Addr})
+	store := startStore(b, l, contender{exporter.Process, exporter.Addr}, 1)
 	calls, cpu, since := loaded.BrokerCalls(), cpuSeconds(b, exporter.Process), time.Now()
 	rules, err := alerts.Rules(alerts.Defaults())
 	lab.Must(b, err)
 	ruleFile := filepath.Join(b.TempDir(), "rules.yaml")
 	lab.Must(b, os.WriteFile(ruleFile, rules, 0o600))
 	lab.Must(b, store.SetRuleFiles(b.Context(), ruleFile))
-	const polls = 4
+	const polls = 2
 	time.Sleep(time.Until(since.Add(polls * scrapeInterval)))
 	report("Broker calls for each queue in a poll", float64(loaded.BrokerCalls()-calls)/polls/float64(2*shape.ScaledJobs))
 	report("CPU at rest, millicores", (cpuSeconds(b, exporter.Process)-cpu)/time.Since(since).Seconds()*1000)

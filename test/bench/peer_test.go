@@ -115,7 +115,7 @@ func BenchmarkPeer(b *testing.B) {
 	oursPaged.Kill()
 	peerPaged.Kill()
 
-	oursStore, peerStore := startStore(b, l, ours), startStore(b, l, peer)
+	oursStore, peerStore := startStore(b, l, ours, 1), startStore(b, l, peer, 2)
 	spent := func(processes ...*lab.Process) (seconds float64) {
 		for _, p := range processes {
 			seconds += cpuSeconds(b, p)
@@ -123,8 +123,10 @@ func BenchmarkPeer(b *testing.B) {
 		return seconds
 	}
 	oursBefore, peerBefore := spent(ours.Process, oursStore.Process), spent(peer.Process, peerStore.Process)
+	oursStoreBefore, peerStoreBefore := spent(oursStore.Process), spent(peerStore.Process)
 	lab.Must(b, loaded.Churn(b.Context(), churnJobs, churnInterval, churnRunTime, load.KEDAPoll))
 	result.add("CPU with Prometheus under churn, s", spent(ours.Process, oursStore.Process)-oursBefore, spent(peer.Process, peerStore.Process)-peerBefore, 4)
+	result.add("Of which Prometheus, s", spent(oursStore.Process)-oursStoreBefore, spent(peerStore.Process)-peerStoreBefore, 0)
 	result.add("Series", ours.series(b), peer.series(b), 8)
 	result.add("Scrape, ms", fetchMillis(b, ours.metricsURL()), fetchMillis(b, peer.metricsURL()), 3)
 	result.add("Peak memory, MiB", peakMiB(b, ours.Process), peakMiB(b, peer.Process), 7)
@@ -148,11 +150,11 @@ func BenchmarkPeer(b *testing.B) {
 }
 
 // startStore gives a contender a Prometheus of its own, and waits out the cost of its first scrapes.
-func startStore(b *testing.B, l *lab.Lab, c contender) *lab.PrometheusServer {
+func startStore(b *testing.B, l *lab.Lab, c contender, scrapes float64) *lab.PrometheusServer {
 	store, err := l.StartPrometheus(b.Context(), lab.PrometheusOptions{Interval: scrapeInterval})
 	lab.Must(b, err)
 	lab.Must(b, store.AddTarget(b.Context(), c.addr, map[string]string{"job": lab.ExporterJob}))
-	awaitScrapes(b, store, 2)
+	awaitScrapes(b, store, scrapes)
 	return store
 }
 

@@ -50,7 +50,19 @@ spec:
             (
               last_over_time(keda_backlog_workload_info[1h])
               unless on (cluster, namespace)
-              min by (cluster, namespace) (max by (cluster, namespace, source) (keda_backlog_source_up{source=~"kubernetes|container_apps"})) == 1
+              (
+                min by (cluster, namespace) (max by (cluster, namespace, source) (keda_backlog_source_up{source=~"kubernetes|container_apps"})) == 1
+                unless on (cluster, namespace)
+                (
+                  keda_backlog_source_blind_namespaces
+                  unless on (cluster, namespace, source)
+                  (
+                    keda_backlog_source_up == 1
+                    unless
+                    keda_backlog_source_blind_namespaces
+                  )
+                )
+              )
             )
           )
         record: workload:keda_backlog_owner:info
@@ -67,7 +79,19 @@ spec:
             (
               keda_backlog_verdict{reason="unknown"}
               and on (cluster, namespace)
-              source:keda_backlog_lost:info
+              (
+                source:keda_backlog_lost:info
+                or on (cluster, namespace)
+                (
+                  keda_backlog_source_blind_namespaces
+                  unless on (cluster, namespace, source)
+                  (
+                    keda_backlog_source_up == 1
+                    unless
+                    keda_backlog_source_blind_namespaces
+                  )
+                )
+              )
             )
           )
         record: workload:keda_backlog_unsettled:info
@@ -818,6 +842,38 @@ spec:
                 )
                 unless on (cluster, queue)
                 keda_backlog_queue_up == 1
+              )
+            )
+          )
+        for: 5m
+        keep_firing_for: 2m
+        labels:
+          severity: warning
+      - alert: KedaBacklogNamespaceUnreadable
+        annotations:
+          description: |-
+            {{ $this := printf "cluster=%q,source=%q" $labels.cluster $labels.source }}The exporter{{ with $labels.cluster }} in cluster {{ . }}{{ end }} cannot read all of its namespaces, and faults in them page nobody.{{ range print `max(keda_backlog_source_blind_namespaces{` $this `})` | query }} Unreadable: {{ printf "%.0f" .Value }}.{{ end }}
+            First step: Check the exporter's Role and RoleBinding in each namespace that it watches. Do not read missing numbers as zero.
+          summary: The exporter cannot read some of the namespaces that it watches.
+        expr: |-
+          group by (cluster, source) (
+            (
+              keda_backlog_source_blind_namespaces
+              unless on (cluster, namespace, source)
+              (
+                keda_backlog_source_up == 1
+                unless
+                keda_backlog_source_blind_namespaces
+              )
+            )
+            or on (cluster, source)
+            (
+              ALERTS{alertname="KedaBacklogNamespaceUnreadable", alertstate="firing"}
+              and on (cluster)
+              (
+                last_over_time(keda_backlog_source_up[1h])
+                unless on (cluster, namespace)
+                keda_backlog_source_up
               )
             )
           )
