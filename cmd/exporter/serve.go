@@ -16,8 +16,8 @@ import (
 	"keda-backlog-exporter/internal/server"
 )
 
-// gcPercent is half Go's default. The heap is small, so collecting more often costs little and cuts the peak by a fifth.
-const gcPercent = 50
+// gcPercent is well under Go's 100. The heap is small, so collecting more often costs little and lowers the peak of a relist.
+const gcPercent = 30
 
 // webFlags holds the flags of the commands that listen.
 type webFlags struct {

@@ -96,9 +96,13 @@ type comparison struct {
 }
 
 func (c *comparison) add(measure string, ours, peer, target float64) {
-	c.rows = append(c.rows, []string{measure, human.Count(ours), human.Count(peer), fmt.Sprintf("%.1f", peer/ours), human.Count(target)})
+	goal := ""
+	if target > 0 {
+		goal = human.Count(target)
+	}
+	c.rows = append(c.rows, []string{measure, human.Count(ours), human.Count(peer), fmt.Sprintf("%.1f", peer/ours), goal})
 	if peer/ours < target {
-		c.b.Errorf("%s: %.1f times better, and the target is %v", measure, peer/ours, target)
+		c.b.Errorf("%s: the ratio is %.1f, and the target %v", measure, peer/ours, target)
 	}
 }
 
