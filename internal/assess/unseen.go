@@ -49,13 +49,9 @@ func (j *judge) noteUnseen() {
 	if hpa := j.Autoscaler; j.visible && hpa != nil && hpa.Unable != "" {
 		note("HPA %s cannot work out a count: %s.", hpa.Name, hpa.Unable)
 	}
-	switch letters := j.out.DeadLetters; {
-	case letters.Messages.Known, j.out.Backlog.NotApplicable:
-	case letters.Routing == workload.RoutingNone:
-		note("The queue has no dead-letter queue.")
-	case letters.Routing == workload.RoutingDropped:
-		note("Dead letters are routed to no queue, so the broker drops them.")
-	default:
+	// That no queue takes dead letters is a known fact, and a lint finding.
+	letters := j.out.DeadLetters
+	if !letters.Messages.Known && !j.out.Backlog.NotApplicable && letters.Routing != workload.RoutingNone && letters.Routing != workload.RoutingDropped {
 		note("Dead letters are unseen.")
 	}
 }

@@ -109,7 +109,12 @@ func timeInterfaces(b *testing.B, shape load.Shape, report func(measure string, 
 	boards := dashboardtest.Load(b, dashboards.Options{})
 	for _, board := range [][2]string{{"Fleet", dashboards.FleetUID}, {"ScaledJob", dashboards.ScaledJobUID}, {"Dead-letter", dashboards.DeadLettersUID}} {
 		report(board[0]+" dashboard, all queries, ms", medianMillis(3, func() {
-			dashboardtest.Open(b, store.API, boards[board[1]], time.Now(), time.Hour, scrapeInterval).Read()
+			view := dashboardtest.Open(b, store.API, boards[board[1]], time.Now(), time.Hour, scrapeInterval)
+			for _, panel := range view.Panels {
+				for _, target := range panel.Targets {
+					view.Run(target)
+				}
+			}
 		}))
 	}
 }
