@@ -72,7 +72,7 @@ podDisruptionBudget:
 resources:
   requests:
     cpu: 50m
-    memory: 96Mi
+    memory: 128Mi
   limits:
     memory: 256Mi
 

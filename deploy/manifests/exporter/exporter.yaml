@@ -151,7 +151,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 50m
-              memory: 96Mi
+              memory: 128Mi
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
