@@ -42,7 +42,7 @@ func (t *Tracker) applyJob(record *workload.Job, change workload.Change, now tim
 	job.Job = record
 	if record.Owner.Kind != workload.ScaledJob {
 		// With no pods, the Job itself tells when its work began.
-		e.noteBegun(job, record.Started)
+		e.noteBegun(job, record.Started, change)
 	}
 	if record.Created.After(e.LastCreated) {
 		e.LastCreated = record.Created
@@ -103,7 +103,7 @@ func (e *entry) closeJobs(env *assess.Env, now time.Time) {
 	}
 
 	for _, job := range e.undelayed {
-		if job.Job != nil && e.Workload != nil && !job.Began.Before(env.Started.Truncate(time.Second)) {
+		if job.Job != nil && e.Workload != nil {
 			e.counters.observeStartDelay(job.Began.Sub(job.Created))
 		}
 	}

@@ -37,7 +37,7 @@ func (t *Tracker) applyPod(record *workload.Pod, change workload.Change, now tim
 	}
 	before := job.Pods[at]
 	job.Pods[at] = e.followPod(before, record, change, t.settings, now)
-	e.noteBegun(job, record.Began)
+	e.noteBegun(job, record.Began, change)
 	job.PodFailure = cmp.Or(record.Failure, job.PodFailure)
 	if wasLive := before == nil || !before.Done(); wasLive && (record.Done() || change.Gone()) {
 		if ended := cmp.Or(record.Exited, now); ended.After(job.PodEnded) || change == workload.Existing && failed(job.Pods[at]) && len(job.Pods) == 1 {
@@ -52,11 +52,12 @@ func (t *Tracker) applyPod(record *workload.Pod, change workload.Change, now tim
 	}
 }
 
-func (e *entry) noteBegun(job *assess.Job, began time.Time) {
+func (e *entry) noteBegun(job *assess.Job, began time.Time, change workload.Change) {
 	if began.IsZero() {
 		return
 	}
-	if job.Began.IsZero() {
+	// A Job that had begun before the first list is not counted, just as one that had finished.
+	if job.Began.IsZero() && change != workload.Existing {
 		e.undelayed = append(e.undelayed, job)
 	}
 	if job.Began.IsZero() || began.Before(job.Began) {
