@@ -23,6 +23,8 @@ else
 	go test ./...
 endif
 
+# The linter's cache holds absolute paths, so one shared between checkouts reports another's files.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	go vet -tags e2e ./...
 	linter=$$(go run ./test/cmd/lab path golangci-lint) && "$$linter" run
