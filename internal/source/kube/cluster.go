@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -62,6 +63,7 @@ type Cluster struct {
 	typed   *rest.RESTClient
 	dynamic dynamic.Interface
 	inside  bool
+	silence time.Duration
 }
 
 // Connect prepares the clients, and touches no network.
@@ -76,7 +78,7 @@ func Connect(access Access) (*Cluster, error) {
 
 func connect(config *rest.Config, inside bool) (*Cluster, error) {
 	config.UserAgent, config.QPS, config.Burst, config.WarningHandler = "keda-backlog-exporter", 100, 200, rest.NoWarnings{}
-	c := &Cluster{Clock: newClock(), config: config, inside: inside}
+	c := &Cluster{Clock: newClock(), config: config, inside: inside, silence: longestSilence}
 	var err error
 	if c.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
@@ -130,11 +132,13 @@ func (c *Cluster) list(ctx context.Context, resource schema.GroupVersionResource
 }
 
 func (c *Cluster) watch(ctx context.Context, resource schema.GroupVersionResource, namespace string, options metav1.ListOptions) (watch.Interface, error) {
-	if resource.Group == kedaGroup.Group {
-		return c.dynamic.Resource(resource).Namespace(namespace).Watch(ctx, options)
-	}
 	options.Watch = true
-	return withOptions(c.request(resource, namespace), options).Watch(ctx)
+	return untilSilent(ctx, c.silence, func(ctx context.Context) (watch.Interface, error) {
+		if resource.Group == kedaGroup.Group {
+			return c.dynamic.Resource(resource).Namespace(namespace).Watch(ctx, options)
+		}
+		return withOptions(c.request(resource, namespace), options).Watch(ctx)
+	})
 }
 
 // document reads any object, for the few fields that are wanted of it.

@@ -124,12 +124,6 @@ func (f *feed[R]) watch(ctx context.Context, options metav1.ListOptions) (watch.
 		f.beginList()
 	}
 	options.LabelSelector, options.FieldSelector = f.labels, f.fields
-	// The server ends a watch on time. One that a proxy has dropped in silence would never end.
-	if seconds := options.TimeoutSeconds; seconds != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Duration(*seconds)*time.Second*11/10)
-		context.AfterFunc(ctx, cancel)
-	}
 	watcher, err := f.cluster.watch(ctx, f.resource, f.namespace, options)
 	switch {
 	case err == nil && !streamsList:

@@ -192,21 +192,22 @@ func TestAFaultIsNamedAndHeals(t *testing.T) {
 	}
 }
 
-func TestAWatchThatTheServerNeverEndsIsGivenUp(t *testing.T) {
-	f := &feed[workload.Job]{cluster: newAPIServer(t).cluster, query: query{resource: jobs}}
-	silent, err := f.watch(t.Context(), metav1.ListOptions{TimeoutSeconds: new(int64(1))})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer silent.Stop()
-	polltest.Await(t, "its end", true, func() bool {
-		select {
-		case _, open := <-silent.ResultChan():
-			return !open
-		default:
-			return false
-		}
-	})
+func TestASilentWatchIsResumedWithoutAList(t *testing.T) {
+	s := newAPIServer(t)
+	// The reflector takes an empty watch of under a second for a failure.
+	s.cluster.silence = 1200 * time.Millisecond
+	const watches = `/jobs\?.*resourceVersion=1&.*watch=true`
+	s.run(patient, Scope{}).awaitHealth(workload.StatusOK)
+	polltest.Await(t, "a second watch", true, func() bool { return s.asked(watches) > 1 })
+	expectEqual(t, s.asked(`/jobs\?.*limit=`), 1)
+}
+
+func TestAWatchThatIsNeverAnsweredTimesOut(t *testing.T) {
+	s := newAPIServer(t)
+	s.cluster.silence = 50 * time.Millisecond
+	s.answer("watch=true", hang)
+	_, err := s.cluster.watch(t.Context(), jobs, "", metav1.ListOptions{})
+	expectEqual(t, statusOf(err), workload.StatusTimeout)
 }
 
 func TestOneNamespaceNeverHidesAnother(t *testing.T) {
