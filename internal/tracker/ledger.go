@@ -19,7 +19,6 @@ type closingJob struct {
 	ended    time.Time
 	noticed  time.Time
 	retained bool
-	waited   bool
 }
 
 func (t *Tracker) applyJob(record *workload.Job, change workload.Change, now time.Time) {
@@ -83,8 +82,7 @@ func (e *entry) closeJobs(env *assess.Env, now time.Time) {
 			if now.Sub(job.noticed) <= env.Freshness() || env.Sources[workload.SourceKubernetes].Down() && now.Sub(job.noticed) <= env.Window {
 				continue
 			}
-		case !job.waited && job.awaitsPods(e.Workload) && now.Sub(job.noticed) < env.PollInterval/2:
-			job.waited = true
+		case job.awaitsPods(e.Workload) && now.Sub(job.noticed) < env.PollInterval/2:
 			continue
 		default:
 			ready = append(ready, job)
@@ -101,13 +99,21 @@ func (e *entry) closeJobs(env *assess.Env, now time.Time) {
 	if len(ready) > 0 {
 		slices.SortStableFunc(e.Ends, func(a, b assess.End) int { return a.At.Compare(b.At) })
 	}
+}
 
+// countStartDelays keeps back a Job that only its pod has told of so far, for as long as that pod is there.
+func (e *entry) countStartDelays() {
+	var later []*assess.Job
 	for _, job := range e.undelayed {
-		if job.Job != nil && e.Workload != nil {
+		switch {
+		case e.Workload == nil:
+		case job.Job != nil:
 			e.counters.observeStartDelay(job.Began.Sub(job.Created))
+		case len(job.Pods) > 0:
+			later = append(later, job)
 		}
 	}
-	e.undelayed = nil
+	e.undelayed = later
 }
 
 func (job *closingJob) awaitsPods(w *workload.Workload) bool {

@@ -12,10 +12,10 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
-// Tick assesses every workload, and publishes the result. It is called once a poll interval.
+// Tick assesses every workload. It is called once a poll interval.
 func (t *Tracker) Tick() *Snapshot { return t.assessAll(true) }
 
-// Preview publishes an assessment without adding a sample to any history, for
+// Preview assesses without adding a sample to any history, for
 // when an answer is wanted sooner than the next tick.
 func (t *Tracker) Preview() *Snapshot { return t.assessAll(false) }
 
@@ -25,10 +25,18 @@ func (t *Tracker) assessAll(remember bool) *Snapshot {
 	now := t.now()
 	t.noticeClockJump(now)
 	env := t.env(now)
-	snapshot := &Snapshot{Fleet: t.emptyFleet(now), Counters: make(map[workload.Key]*Counters, len(t.entries)), UnseenEnds: t.unseenEnds}
+	snapshot := &Snapshot{
+		Fleet: assess.Fleet{
+			At: now, Started: t.started, WindowSeconds: t.settings.Window.Seconds(),
+			KEDAVersion: t.lastScrape.version, KEDANamespace: t.lastScrape.namespace,
+			Sources: []assess.Source{}, Workloads: make([]*assess.Assessment, 0, len(t.entries)),
+		},
+		Counters: make(map[workload.Key]*Counters, len(t.entries)), UnseenEnds: t.unseenEnds,
+	}
 
 	for key, e := range t.entries {
 		e.closeJobs(env, now)
+		e.countStartDelays()
 		e.forgetOld(t.settings.Window, now)
 		if e.empty() {
 			delete(t.entries, key)
@@ -64,16 +72,7 @@ func (t *Tracker) assessAll(remember bool) *Snapshot {
 	t.events.forget(now.Add(-3 * t.settings.Window))
 	horizon := now.Add(-t.settings.Window).Unix()
 	maps.DeleteFunc(t.settled, func(_ string, gone int64) bool { return gone != 0 && gone < horizon })
-	t.snapshot.Store(snapshot)
 	return snapshot
-}
-
-func (t *Tracker) emptyFleet(now time.Time) assess.Fleet {
-	return assess.Fleet{
-		At: now, Started: t.started, WindowSeconds: t.settings.Window.Seconds(),
-		KEDAVersion: t.lastScrape.version, KEDANamespace: t.lastScrape.namespace,
-		Sources: []assess.Source{}, Workloads: make([]*assess.Assessment, 0, len(t.entries)),
-	}
 }
 
 // noticeClockJump starts the windows afresh when time has run backwards or skipped

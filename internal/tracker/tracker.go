@@ -4,7 +4,6 @@ package tracker
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"keda-backlog-exporter/internal/assess"
@@ -15,7 +14,6 @@ import (
 type Tracker struct {
 	settings assess.Settings
 	now      func() time.Time
-	snapshot atomic.Pointer[Snapshot]
 
 	mu      sync.Mutex
 	started time.Time
@@ -32,16 +30,11 @@ type Tracker struct {
 
 // New returns a tracker that stamps its inputs with the given clock.
 func New(settings assess.Settings, now func() time.Time) *Tracker {
-	t := &Tracker{
+	return &Tracker{
 		settings: settings, now: now, started: now(),
 		entries: map[workload.Key]*entry{}, sources: map[string]*source{}, events: eventLog{}, settled: map[string]int64{},
 	}
-	t.snapshot.Store(&Snapshot{Fleet: t.emptyFleet(t.started)})
-	return t
 }
-
-// Snapshot returns what the latest tick concluded.
-func (t *Tracker) Snapshot() *Snapshot { return t.snapshot.Load() }
 
 // Apply implements workload.Sink.
 func (t *Tracker) Apply(input workload.Input) {

@@ -109,10 +109,11 @@ func BenchmarkGrowth(b *testing.B) {
 		s.run(time.Hour)
 		later := liveMiB() - before
 
-		families := collector.Gather(s.Snapshot())
+		snapshot := s.Preview()
+		families := collector.Gather(snapshot)
 		values := []float64{
 			medianMillis(9, func() { s.Preview() }),
-			medianMillis(9, func() { collector.Gather(s.Snapshot()) }),
+			medianMillis(9, func() { collector.Gather(snapshot) }),
 			medianMillis(9, func() {
 				for _, family := range families {
 					_, err := expfmt.MetricFamilyToText(io.Discard, family)
