@@ -71,7 +71,7 @@ func CheckConfig(options Options) error {
 }
 
 func newBrokers(o Options) (*brokers.Set, error) {
-	return brokers.New(brokers.Options{ConfigFile: o.ConfigFile, PollInterval: o.PollInterval, Window: o.Window, Logger: o.Logger, CountRequest: o.CountRequest})
+	return brokers.New(brokers.Options{ConfigFile: o.ConfigFile, PollInterval: o.PollInterval, Timeout: o.Timeout(), Window: o.Window, Logger: o.Logger, CountRequest: o.CountRequest})
 }
 
 // New checks the options, and touches no network.

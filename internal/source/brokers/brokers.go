@@ -36,12 +36,12 @@ func sections() []section {
 	}
 }
 
-// Options configures a Set. Only PollInterval is required.
+// Options configures a Set. Only PollInterval and Timeout are required.
 type Options struct {
-	ConfigFile           string
-	PollInterval, Window time.Duration
-	Logger               *slog.Logger
-	CountRequest         func(source, operation string)
+	ConfigFile                    string
+	PollInterval, Timeout, Window time.Duration
+	Logger                        *slog.Logger
+	CountRequest                  func(source, operation string)
 }
 
 // Set is every broker, configured.
@@ -52,12 +52,12 @@ type Set struct {
 
 // New loads and checks the configuration. It touches no network.
 func New(options Options) (*Set, error) {
-	if options.PollInterval <= 0 {
-		return nil, errors.New("the poll interval must be positive")
+	if options.PollInterval <= 0 || options.Timeout <= 0 {
+		return nil, errors.New("the poll interval and the timeout must be positive")
 	}
 	set := &Set{kubernetes: true}
 	poller := &set.poller
-	poller.Env = poll.Env{Interval: options.PollInterval, Window: options.Window, Logger: options.Logger, CountRequest: options.CountRequest}
+	poller.Env = poll.Env{Interval: options.PollInterval, Timeout: options.Timeout, Window: options.Window, Logger: options.Logger, CountRequest: options.CountRequest}
 	if poller.Logger == nil {
 		poller.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -82,7 +82,7 @@ func New(options Options) (*Set, error) {
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
-	if !set.kubernetes && !slices.ContainsFunc(poller.Sources, func(source poll.Source) bool { return source.Platform }) {
+	if !set.kubernetes && !slices.ContainsFunc(poller.Sources, func(source poll.Source) bool { return source.Hosts != nil }) {
 		return nil, file.At("kubernetes").Errorf("is false, and no other platform is configured, so there is nothing to watch")
 	}
 	return set, nil
@@ -90,6 +90,11 @@ func New(options Options) (*Set, error) {
 
 // Kubernetes reports whether a cluster is to be watched.
 func (s *Set) Kubernetes() bool { return s.kubernetes }
+
+// Hosts reports whether a platform other than Kubernetes could have workloads in the namespace.
+func (s *Set) Hosts(namespace string) bool {
+	return slices.ContainsFunc(s.poller.Sources, func(source poll.Source) bool { return source.Hosts != nil && source.Hosts(namespace) })
+}
 
 // Run answers the requests in every poll, until ctx ends.
 func (s *Set) Run(ctx context.Context, requests func() []workload.QueueRequest, sink workload.Sink) {

@@ -18,7 +18,7 @@ func load(t *testing.T, text string) (*brokers.Set, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return brokers.New(brokers.Options{ConfigFile: path, PollInterval: time.Second})
+	return brokers.New(brokers.Options{ConfigFile: path, PollInterval: time.Second, Timeout: time.Second})
 }
 
 const rule = "promql:\n- name: r\n  url: http://p\n  trigger_types: [kafka]\n"

@@ -180,3 +180,24 @@ func (w *world) awaitPolls(count int) {
 	goal := len(w.Inputs()) + 2*count
 	polltest.Await(w.t, "further polls", true, func() bool { return len(w.Inputs()) >= goal })
 }
+
+func TestResourceGroupsAreToldFromOtherNamespaces(t *testing.T) {
+	const second = "00000000-0000-0000-0000-000000000002"
+	for subscriptions, namespaces := range map[string]map[string]bool{
+		``:                           {"media": false},
+		`{id: ` + subscription + `}`: {"media": true, "my_group.(1)": true, "Media": true, "media@prod": false, "a,b": false, "": false},
+		`{id: ` + subscription + `, name: prod}, {id: ` + second + `, resource_groups: [Media]}`: {
+			"any@prod": true, "media@" + second: true, "other@" + second: false, "media": false, "media@test": false, "@prod": false,
+		},
+	} {
+		set, err := load(t, `container_apps: {subscriptions: [`+subscriptions+`]}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for namespace, want := range namespaces {
+			if got := set.Hosts(namespace); got != want {
+				t.Errorf("with [%s], Hosts(%q) is %v", subscriptions, namespace, got)
+			}
+		}
+	}
+}

@@ -166,7 +166,7 @@ func (w *world) start(config string, requests ...workload.QueueRequest) {
 	}
 	var log bytes.Buffer
 	set, err := brokers.New(brokers.Options{
-		ConfigFile: w.write("config.yml", config), PollInterval: 40 * time.Millisecond, Window: time.Second,
+		ConfigFile: w.write("config.yml", config), PollInterval: 40 * time.Millisecond, Timeout: 3 * time.Second, Window: time.Second,
 		Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
 	if err != nil {

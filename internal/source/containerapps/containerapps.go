@@ -47,7 +47,7 @@ const (
 
 var (
 	subscriptionID    = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
-	resourceGroupName = regexp.MustCompile(`^[^\s/\\?#%]*[^\s/\\?#%.]$`)
+	resourceGroupName = regexp.MustCompile(`^[\pL\pN_().-]*[\pL\pN_()-]$`)
 )
 
 var source = poll.Source{Name: sourceName, Advice: map[workload.Reason]string{
@@ -92,7 +92,7 @@ func (s *Settings) Open(at config.Place, env poll.Env) (poll.Source, error) {
 		}
 	}
 	opened := source
-	opened.Run, opened.Platform = p.run, true
+	opened.Run, opened.Hosts = p.run, p.hosts
 	return opened, nil
 }
 
@@ -115,6 +115,13 @@ func (p *platform) addScopes(at config.Place, sub *subscription, groups []string
 		seen, p.scopes = append(seen, group), append(p.scopes, newScope(sub, group))
 	}
 	return nil
+}
+
+func (p *platform) hosts(namespace string) bool {
+	return slices.ContainsFunc(p.scopes, func(s *scope) bool {
+		group, ours := strings.CutSuffix(strings.ToLower(namespace), strings.ToLower(s.suffix))
+		return ours && resourceGroupName.MatchString(group) && cmp.Or(s.group, group) == group
+	})
 }
 
 // run polls each scope at its own pace, so that a slow one delays no other.

@@ -59,7 +59,7 @@ func (p *Poller) Run(ctx context.Context, requests func() []workload.QueueReques
 	defer s.tasks.Wait()
 	for _, source := range p.Sources {
 		if source.Reader != nil {
-			s.sources = append(s.sources, &sourceState{Source: source, silence: p.Interval + p.Timeout()})
+			s.sources = append(s.sources, &sourceState{Source: source, silence: p.Interval + p.Timeout})
 		}
 		if source.Run != nil {
 			s.tasks.Go(func() { source.Run(ctx, sink) })

@@ -46,7 +46,7 @@ func (b *fakeBroker) Read(ctx context.Context, v *poll.Visit) {
 
 func (b *fakeBroker) poller() *poll.Poller {
 	return &poll.Poller{
-		Env:     poll.Env{Interval: interval, Logger: slog.New(slog.DiscardHandler), CountRequest: func(string, string) { b.calls.Add(1) }},
+		Env:     poll.Env{Interval: interval, Timeout: max(interval, 3*time.Second), Logger: slog.New(slog.DiscardHandler), CountRequest: func(string, string) { b.calls.Add(1) }},
 		Sources: []poll.Source{{Name: "fake", Reader: b}},
 	}
 }

@@ -24,13 +24,12 @@ type Settings interface {
 // Env is what every source is given.
 type Env struct {
 	Interval, Window time.Duration
-	Logger           *slog.Logger
+	// Timeout is the longest that one call may take.
+	Timeout time.Duration
+	Logger  *slog.Logger
 	// CountRequest is called once for each request that is sent.
 	CountRequest func(source, operation string)
 }
-
-// Timeout is the longest that one call may take.
-func (e Env) Timeout() time.Duration { return max(e.Interval/2, 3*time.Second) }
 
 // Source is one kind of outside system.
 type Source struct {
@@ -44,8 +43,8 @@ type Source struct {
 	Advice map[workload.Reason]string
 	// Run does any work that requests do not drive, until ctx ends. It may be nil.
 	Run func(ctx context.Context, sink workload.Sink)
-	// Platform means that Run reports workloads.
-	Platform bool
+	// Hosts is set if Run reports workloads, and tells whether any could be in the namespace.
+	Hosts func(namespace string) bool
 }
 
 // Reader reads queues. It must be safe for concurrent use.

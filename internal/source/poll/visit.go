@@ -81,7 +81,7 @@ func Call[T any](ctx context.Context, v *Visit, operation, subject string, fetch
 // Its failure counts against the source, but its success proves nothing.
 func Prepare[T any](ctx context.Context, v *Visit, operation, subject string, work func(context.Context) (T, error)) (T, error) {
 	return share(v, operation, subject, func() (T, error) {
-		ctx, cancel := context.WithTimeout(ctx, v.poller.Timeout())
+		ctx, cancel := context.WithTimeout(ctx, v.poller.Timeout)
 		defer cancel()
 		result, err := work(ctx)
 		if err != nil {
@@ -100,7 +100,7 @@ func share[T any](v *Visit, operation, subject string, work func() (T, error)) (
 // a lone server error is tried again, so that it leaves no gap. Anything else
 // waits for the next poll, which eases a throttled server.
 func Send[T any](ctx context.Context, env Env, source, operation string, fetch func(context.Context) (T, error)) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, env.Timeout())
+	ctx, cancel := context.WithTimeout(ctx, env.Timeout)
 	defer cancel()
 	var status workload.Reason
 	for range 2 {

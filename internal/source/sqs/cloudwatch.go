@@ -83,7 +83,7 @@ func (c *cloudWatch) run(ctx context.Context, sink workload.Sink) {
 func (c *cloudWatch) due(now time.Time) map[queue][]queue {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.queues, func(_ queue, w *watchedQueue) bool { return now.Sub(w.wanted) > 3*(c.env.Interval+c.env.Timeout()) })
+	maps.DeleteFunc(c.queues, func(_ queue, w *watchedQueue) bool { return now.Sub(w.wanted) > 3*(c.env.Interval+c.env.Timeout) })
 	groups := map[queue][]queue{}
 	for q, watched := range c.queues {
 		if !watched.due.After(now) {
