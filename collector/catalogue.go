@@ -94,6 +94,7 @@ var (
 	JobsFinished         = ofWorkload(Counter, "jobs_finished_total", "Jobs that ended, each once, by outcome: succeeded, failed or interrupted.", "outcome")
 	JobFailures          = ofWorkload(Counter, "job_failures_total", "Failed Jobs by reason: deadline, out_of_memory, evicted, exit_code or other.", "reason")
 	RolloutInterruptions = ofWorkload(Counter, "rollout_interrupted_jobs_total", "Jobs of an older generation that were deleted while their worker ran.")
+	HistoryOverflows     = ofWorkload(Counter, "job_history_overflows_total", "Polls that found a Container Apps job's whole history replaced, so that its Job counters may be too low.")
 	JobDuration          = ofWorkload(Histogram, "job_duration_seconds", "Time from a Job's first working pod to its success or failure.")
 	JobStartDelay        = ofWorkload(Histogram, "job_start_delay_seconds", "Time from a Job's creation to its first working pod.")
 	LastSuccess          = ofWorkload(Gauge, "last_success_timestamp_seconds", "When a Job last succeeded; absent until one is seen.")

@@ -61,7 +61,7 @@ func (c *Collector) Gather(snapshot *tracker.Snapshot) []*dto.MetricFamily {
 		b.forWorkload(assessment.Key)
 		c.collectWorkload(b, assessment)
 		if counters := snapshot.Counters[assessment.Key]; counters != nil {
-			collectCounters(b, counters)
+			collectCounters(b, assessment.Kind, counters)
 		}
 	}
 	collectExporter(b, snapshot)

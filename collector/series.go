@@ -114,7 +114,7 @@ func collectSlots(b *builder, a *assess.Assessment) {
 	}
 }
 
-func collectCounters(b *builder, counters *tracker.Counters) {
+func collectCounters(b *builder, kind workload.Kind, counters *tracker.Counters) {
 	for _, outcome := range workload.Outcomes {
 		b.add(JobsFinished, float64(counters.Finished[outcome]), string(outcome))
 	}
@@ -122,6 +122,9 @@ func collectCounters(b *builder, counters *tracker.Counters) {
 		b.add(JobFailures, float64(counters.Failures[reason]), string(reason))
 	}
 	b.add(RolloutInterruptions, float64(counters.RolloutInterruptions))
+	if kind == workload.ContainerAppJob {
+		b.add(HistoryOverflows, float64(counters.Overflows))
+	}
 	b.series(JobDuration).Histogram = counters.Duration
 	b.series(JobStartDelay).Histogram = counters.StartDelay
 }

@@ -38,6 +38,11 @@ func (c *counters) count(end assess.End, olderGeneration bool) {
 	c.published = nil
 }
 
+func (c *counters) countOverflow() {
+	c.current.Overflows++
+	c.published = nil
+}
+
 func (c *counters) observeDuration(d time.Duration) { c.observe(&c.duration, durationBuckets, d) }
 
 func (c *counters) observeStartDelay(d time.Duration) { c.observe(&c.startDelay, startDelayBuckets, d) }
@@ -56,7 +61,7 @@ func (c *counters) publish() *Counters {
 	}
 	published := *untouched
 	published.Finished, published.Failures = maps.Clone(c.current.Finished), maps.Clone(c.current.Failures)
-	published.RolloutInterruptions = c.current.RolloutInterruptions
+	published.RolloutInterruptions, published.Overflows = c.current.RolloutInterruptions, c.current.Overflows
 	if c.duration != nil {
 		published.Duration = read(c.duration)
 	}

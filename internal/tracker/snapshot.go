@@ -22,6 +22,8 @@ type Counters struct {
 	Failures map[workload.FailureReason]uint64
 	// RolloutInterruptions counts the working Jobs of an older generation that were interrupted.
 	RolloutInterruptions uint64
-	Duration             *dto.Histogram
-	StartDelay           *dto.Histogram
+	// Overflows counts the polls that may have missed Jobs.
+	Overflows  uint64
+	Duration   *dto.Histogram
+	StartDelay *dto.Histogram
 }

@@ -62,6 +62,11 @@ func (t *Tracker) Apply(input workload.Input) {
 		t.applyScrape(input.Scrape, now)
 	case input.Health != nil:
 		t.applyHealth(input.Health, now)
+	case input.Overflow != nil:
+		// A rate over the Jobs that are left would be too low.
+		e := t.entry(*input.Overflow)
+		e.Watched = now
+		e.counters.countOverflow()
 	}
 }
 

@@ -19,6 +19,8 @@ type Input struct {
 	Scrape     *Scrape      `json:",omitempty"`
 	Queues     *QueueReport `json:",omitempty"`
 	Health     *Health      `json:",omitempty"`
+	// Overflow names a workload of which more Jobs may have ended since the last poll than its platform remembers.
+	Overflow *Key `json:",omitempty"`
 }
 
 // Change is how an object came to be reported.
