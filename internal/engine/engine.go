@@ -90,7 +90,14 @@ func New(options Options) (*Engine, error) {
 	if err != nil || !e.brokers.Kubernetes() {
 		return e, err
 	}
-	if err := options.CheckNamespaces(); err != nil {
+	// A name that only another platform could have is not for the API server. With none left it would watch all.
+	e.options.Namespaces = slices.DeleteFunc(slices.Clone(options.Namespaces), func(name string) bool {
+		return e.brokers.Hosts(name) && len(validation.IsDNS1123Label(name)) > 0
+	})
+	if len(e.options.Namespaces) == 0 && len(options.Namespaces) > 0 {
+		return e, nil
+	}
+	if err := e.options.CheckNamespaces(); err != nil {
 		return nil, err
 	}
 	if e.cluster, err = kube.Connect(options.Access); err != nil {
@@ -118,11 +125,15 @@ func (e *Engine) start(ctx context.Context) (stop func() error, err error) {
 		}
 	}
 
+	awaited := e.brokers.Platforms()
+	if e.cluster != nil {
+		awaited = append(awaited, workload.SourceKubernetes, workload.SourceKEDA)
+	}
+	for _, source := range awaited {
+		e.Apply(workload.Input{Health: &workload.Health{Source: source, Status: workload.StatusStarting}})
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	if e.cluster != nil {
-		for _, source := range []string{workload.SourceKubernetes, workload.SourceKEDA} {
-			e.Apply(workload.Input{Health: &workload.Health{Source: source, Status: workload.StatusStarting}})
-		}
 		go kube.NewSource(e.cluster, o.Scope, kube.Timing{Interval: o.PollInterval, Timeout: o.Timeout()}, e).Run(ctx)
 		go (&keda.Source{Find: e.finder, Interval: o.PollInterval, Timeout: o.Timeout(), Sink: e}).Run(ctx)
 	}
@@ -160,6 +171,18 @@ func (e *Engine) tick() (snapshot *tracker.Snapshot) {
 	return snapshot
 }
 
+// unread names a source that has yet to be read once, if there is one. The
+// brokers are asked second, since only then are all of their requests known.
+func (e *Engine) unread(ctx context.Context) string {
+	if source := e.health.starting(); source != "" {
+		return source
+	}
+	if !e.brokers.Answered(ctx) {
+		return "the brokers"
+	}
+	return ""
+}
+
 // checkInterval is how often a start is checked for being complete.
 const checkInterval = 100 * time.Millisecond
 
@@ -179,7 +202,7 @@ func (e *Engine) Run(ctx context.Context, publish func(*tracker.Snapshot)) error
 			return stop()
 		case <-ticker.C:
 		case <-early.C:
-			if !e.health.quietFor(brokerPickUp) {
+			if e.unread(ctx) != "" {
 				continue
 			}
 			early.Stop()

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"keda-backlog-exporter/internal/assess"
@@ -124,21 +123,22 @@ func TestEachChangeOfHealthIsLoggedOnce(t *testing.T) {
 	}
 }
 
-func TestAStartIsOverOnceTheBrokersHaveHadTheirTurn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		health := healthLog{logger: slog.New(slog.DiscardHandler)}
-		step := func(source string, status workload.Reason, wait time.Duration, want bool) {
-			t.Helper()
-			health.note(workload.Health{Source: source, Status: status})
-			if time.Sleep(wait); health.quietFor(brokerPickUp) != want {
-				t.Fatalf("after %s was %s for %s, quiet is %t", source, status, wait, !want)
-			}
+func TestResourceGroupsAreNotAskedOfTheAPIServer(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "config.yaml")
+	if err := os.WriteFile(config, []byte("container_apps: {subscriptions: [{id: 00000000-0000-0000-0000-000000000001}]}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for given, want := range map[string]string{"": "[]", "shop my_group": "[shop]", "my_group": "no cluster", "Not/Either": "refused"} {
+		options := refusingCluster(t, http.StatusForbidden)
+		options.ConfigFile, options.Namespaces = config, strings.Fields(given)
+		got := "refused"
+		if e, err := New(options); err == nil && e.cluster == nil {
+			got = "no cluster"
+		} else if err == nil {
+			got = fmt.Sprint(e.options.Namespaces)
 		}
-		step(workload.SourceKubernetes, workload.StatusStarting, 0, false)
-		step(workload.SourceKEDA, workload.StatusStarting, 0, false)
-		step(workload.SourceKEDA, workload.StatusDisabled, time.Minute, false)
-		step(workload.SourceKubernetes, workload.StatusOK, brokerPickUp/2, false)
-		step("sqs", workload.StatusStarting, time.Minute, false)
-		step("sqs", workload.StatusDenied, 0, true)
-	})
+		if got != want {
+			t.Errorf("--namespace %q gives %s, want %s", given, got, want)
+		}
+	}
 }

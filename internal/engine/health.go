@@ -4,23 +4,17 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
-	"time"
 
 	"keda-backlog-exporter/internal/workload"
 )
-
-// brokerPickUp is how long the brokers may take to notice a new workload.
-const brokerPickUp = 1200 * time.Millisecond
 
 // healthLog logs each change in a source's health, and knows when all have started.
 type healthLog struct {
 	logger *slog.Logger
 
-	mu      sync.Mutex
-	sources map[string]workload.Health
-	// platformStarted is when a source that reports workloads last finished starting.
-	platformStarted time.Time
-	sawKubernetes   bool
+	mu            sync.Mutex
+	sources       map[string]workload.Health
+	sawKubernetes bool
 }
 
 func (l *healthLog) note(health workload.Health) {
@@ -31,9 +25,6 @@ func (l *healthLog) note(health workload.Health) {
 	}
 	old := l.sources[health.Source]
 	l.sources[health.Source] = health
-	if old.Status == workload.StatusStarting && health.Status != old.Status && (health.Source == workload.SourceKubernetes || l.platformStarted.IsZero()) {
-		l.platformStarted = time.Now()
-	}
 	l.sawKubernetes = l.sawKubernetes || health.Source == workload.SourceKubernetes && health.Status == workload.StatusOK
 	switch {
 	case health.Retired:
@@ -59,16 +50,6 @@ func (l *healthLog) starting() string {
 		}
 	}
 	return first
-}
-
-// quietFor reports that no source is starting, and that the workloads have been known for this long.
-func (l *healthLog) quietFor(wait time.Duration) bool {
-	if l.starting() != "" {
-		return false
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return !l.platformStarted.IsZero() && time.Since(l.platformStarted) >= wait
 }
 
 // blind reports that Kubernetes has been found unreadable, so waiting would show nothing.

@@ -54,7 +54,7 @@ func Look(ctx context.Context, options Options, observe time.Duration, progress 
 			e.tick()
 		case <-checks.C:
 			waiting, elapsed := "the observation to end", time.Since(began)
-			if source := e.health.starting(); source != "" {
+			if source := e.unread(ctx); source != "" {
 				waiting = "the first answer from " + source
 			} else if observe == 0 {
 				waiting = e.awaited()
@@ -82,9 +82,6 @@ func Look(ctx context.Context, options Options, observe time.Duration, progress 
 // awaited names what a little more time would still show, if anything.
 func (e *Engine) awaited() string {
 	fleet := e.tracker.Preview()
-	if len(fleet.Workloads) > 0 && !e.health.quietFor(brokerPickUp) {
-		return "the brokers"
-	}
 	if slices.ContainsFunc(fleet.Workloads, func(a *assess.Assessment) bool { return a.Slots != nil && a.Slots.Doubtful > 0 }) {
 		return "a sign of work from old Jobs"
 	}

@@ -55,7 +55,7 @@ func New(options Options) (*Set, error) {
 	if options.PollInterval <= 0 || options.Timeout <= 0 {
 		return nil, errors.New("the poll interval and the timeout must be positive")
 	}
-	set := &Set{kubernetes: true}
+	set := &Set{kubernetes: true, poller: poll.Poller{Inquiries: make(chan chan<- int)}}
 	poller := &set.poller
 	poller.Env = poll.Env{Interval: options.PollInterval, Timeout: options.Timeout, Window: options.Window, Logger: options.Logger, CountRequest: options.CountRequest}
 	if poller.Logger == nil {
@@ -82,7 +82,7 @@ func New(options Options) (*Set, error) {
 	if err := errors.Join(problems...); err != nil {
 		return nil, err
 	}
-	if !set.kubernetes && !slices.ContainsFunc(poller.Sources, func(source poll.Source) bool { return source.Hosts != nil }) {
+	if !set.kubernetes && len(set.Platforms()) == 0 {
 		return nil, file.At("kubernetes").Errorf("is false, and no other platform is configured, so there is nothing to watch")
 	}
 	return set, nil
@@ -90,6 +90,16 @@ func New(options Options) (*Set, error) {
 
 // Kubernetes reports whether a cluster is to be watched.
 func (s *Set) Kubernetes() bool { return s.kubernetes }
+
+// Platforms names the sources other than Kubernetes that report workloads.
+func (s *Set) Platforms() (names []string) {
+	for _, source := range s.poller.Sources {
+		if source.Hosts != nil {
+			names = append(names, source.Name)
+		}
+	}
+	return names
+}
 
 // Hosts reports whether a platform other than Kubernetes could have workloads in the namespace.
 func (s *Set) Hosts(namespace string) bool {
@@ -99,4 +109,15 @@ func (s *Set) Hosts(namespace string) bool {
 // Run answers the requests in every poll, until ctx ends.
 func (s *Set) Run(ctx context.Context, requests func() []workload.QueueRequest, sink workload.Sink) {
 	s.poller.Run(ctx, requests, sink)
+}
+
+// Answered reports whether a running Set has answered every request once, but for those to a source that is down.
+func (s *Set) Answered(ctx context.Context) bool {
+	reply := make(chan int, 1)
+	select {
+	case s.poller.Inquiries <- reply:
+		return <-reply == 0
+	case <-ctx.Done():
+		return false
+	}
 }

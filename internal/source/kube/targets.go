@@ -26,6 +26,7 @@ type targets struct {
 	namespace string
 	once      sync.Once
 	builtIn   map[string]runningFeed
+	hpas      runningFeed
 	pods      *feed[workload.Pod]
 	// podState is nil until the first selectors are known.
 	podState func() feedState
@@ -88,7 +89,7 @@ func (t *targets) start(ctx context.Context) {
 		"StatefulSet": launch(ctx, t.Source, newFeed(t.Source, all.of(statefulSets), shrinkStatefulSet, t.noteScalable), retry),
 	}
 	hpas := query{resource: autoscalers, namespace: t.namespace, labels: scaledObjectLabel}
-	launch(ctx, t.Source, newFeed(t.Source, hpas, shrinkAutoscaler, func(hpa *workload.Autoscaler, change workload.Change) {
+	t.hpas = launch(ctx, t.Source, newFeed(t.Source, hpas, shrinkAutoscaler, func(hpa *workload.Autoscaler, change workload.Change) {
 		t.sink.Apply(workload.Input{Autoscaler: hpa, Change: change})
 	}), t.optionalRetry())
 	t.pods = newFeed(t.Source, query{resource: pods, namespace: t.namespace, labels: "!" + scaledJobLabel}, t.shrinkReplica, t.emitPod)
@@ -168,7 +169,7 @@ func (t *targets) pass(ctx context.Context) (done bool) {
 			t.sink.Apply(workload.Input{Target: &target})
 		}
 	}
-	return t.custom.settled()
+	return t.custom.settled() && t.hpas.current().status != workload.StatusStarting
 }
 
 // lookup is a target, or the knowledge that there is none, or neither.

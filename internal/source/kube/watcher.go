@@ -19,6 +19,7 @@ type watcher struct {
 	namespace string
 	// essential holds the feeds without which the namespace cannot be judged.
 	essential  []runningFeed
+	warnings   runningFeed
 	targets    *targets
 	references *references
 
@@ -129,7 +130,7 @@ func (w *watcher) start(ctx context.Context) {
 		}
 	})
 	warnings.fleeting = true
-	launch(ctx, w.Source, warnings, w.optionalRetry())
+	w.warnings = launch(ctx, w.Source, warnings, w.optionalRetry())
 	w.running.Go(func() { w.references.run(ctx) })
 }
 
@@ -168,10 +169,11 @@ func (w *watcher) health(ctx context.Context) workload.Health {
 	return workload.Health{Status: workload.StatusOK}
 }
 
-// settled reports whether the first look at targets and references is over, or has had its time.
+// settled reports whether the first look at targets, references and Events is over, or has had its time.
 func (w *watcher) settled() bool {
 	if w.listed.IsZero() {
 		w.listed = time.Now()
 	}
-	return w.targets.settled() && w.references.settled() || time.Since(w.listed) > w.timing.Timeout
+	return w.targets.settled() && w.references.settled() && w.warnings.current().status != workload.StatusStarting ||
+		time.Since(w.listed) > w.timing.Timeout
 }

@@ -58,6 +58,16 @@ func (s *sourceState) status(now time.Time) workload.Reason {
 	return s.failure
 }
 
+// awaited is 0 for a source that is down, whose every call might take the whole timeout.
+func (s *sourceState) awaited(now time.Time) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if status := s.status(now); status != workload.StatusOK && status != workload.StatusStarting {
+		return 0
+	}
+	return s.unvisited
+}
+
 // publish reports the source's health when it has changed, or always.
 func (s *sourceState) publish(sink workload.Sink, now time.Time, always bool) {
 	s.mu.Lock()

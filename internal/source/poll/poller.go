@@ -19,6 +19,9 @@ type Poller struct {
 	Env
 	Access  config.Access
 	Sources []Source
+	// Inquiries may be nil. Each makes the poller take up new requests at once,
+	// and is sent how many requests to working sources have had no report yet.
+	Inquiries chan chan<- int
 }
 
 // schedule is the state of a running Poller.
@@ -68,7 +71,7 @@ func (p *Poller) Run(ctx context.Context, requests func() []workload.QueueReques
 	ticksPerPoll := int((p.Interval + glance - 1) / glance)
 	tick, nextPoll := 0, time.Now()
 	period := p.Interval / time.Duration(ticksPerPoll)
-	Every(ctx, period, func() {
+	step := func() {
 		tick++
 		now := time.Now()
 		// Ticks can be lost, so polls go by the clock, to the nearest tick.
@@ -77,7 +80,27 @@ func (p *Poller) Run(ctx context.Context, requests func() []workload.QueueReques
 			nextPoll = now.Add(p.Interval)
 		}
 		s.tick(ctx, requests(), tick, poll)
-	})
+	}
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for step(); ctx.Err() == nil; {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+			step()
+		case reply := <-p.Inquiries:
+			tick++
+			s.tick(ctx, requests(), tick, false)
+			reply <- s.unanswered()
+		}
+	}
+}
+
+func (s *schedule) unanswered() (count int) {
+	for _, source := range s.sources {
+		count += source.awaited(time.Now())
+	}
+	return count
 }
 
 // Every calls work at once and then at each interval, until ctx ends.
