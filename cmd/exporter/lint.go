@@ -54,7 +54,11 @@ func lintCluster(ctx context.Context, v *view) (*results.Results, error) {
 	if ctx.Err() != nil {
 		return nil, errLintInterrupted
 	}
-	return results.OfFleet(fleet), nil
+	found := results.OfFleet(fleet)
+	if found.Workloads == 0 {
+		found.Notes = append(found.Notes, "Looked "+v.query.Scope()+"."+v.query.WiderScope())
+	}
+	return found, nil
 }
 
 func lintFiles(ctx context.Context, v *view, paths []string) (*results.Results, error) {

@@ -62,9 +62,10 @@ func run(ctx context.Context, args []string) error {
 	if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
 		app.UsageTemplate(kingpin.LongHelpTemplate)
 	}
-	chosen, err := app.Parse(kubectlShortFlags(args))
+	args = kubectlShortFlags(args)
+	chosen, err := app.Parse(args)
 	if err != nil {
-		return fmt.Errorf("%w; try --help", err)
+		return usageError(app, args, err)
 	}
 	g.routeLibraryLogs()
 	for _, c := range commands {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kingpin/v2"
@@ -36,7 +37,7 @@ func addStatus(app *kingpin.Application, g *globals) command {
 // view is what status and explain share: where to ask, and how to answer.
 type view struct {
 	g                                   *globals
-	allNamespaces                       bool
+	allNamespaces, exporterURLGiven     bool
 	output, exporterURL, httpConfigFile string
 	observe                             time.Duration
 
@@ -51,13 +52,16 @@ func addViewFlags(clause *kingpin.CmdClause, g *globals) *view {
 	clause.Flag("all-namespaces", "Look in every namespace.").Short('A').BoolVar(&v.allNamespaces)
 	clause.Flag("output", "Output format: text or json.").Short('o').Default("text").EnumVar(&v.output, "text", "json")
 	clause.Flag("observe", "Watch the cluster for this long. By default the look ends once everything has been read.").PlaceHolder("DURATION").DurationVar(&v.observe)
-	clause.Flag("exporter-url", "Ask the exporter at this address, which has the history, and not the cluster.").PlaceHolder("URL").StringVar(&v.exporterURL)
+	clause.Flag("exporter-url", "Ask the exporter at this address, which has the history, and not the cluster.").PlaceHolder("URL").
+		IsSetByUser(&v.exporterURLGiven).StringVar(&v.exporterURL)
 	clause.Flag("http.config.file", "Prometheus HTTP client settings for --exporter-url, such as TLS and basic auth.").PlaceHolder("FILE").StringVar(&v.httpConfigFile)
 	return v
 }
 
 func (v *view) prepare() (err error) {
 	switch {
+	case v.exporterURLGiven && v.exporterURL == "":
+		return errors.New("--exporter-url is empty; is a shell variable not set?")
 	case v.observe < 0:
 		return errors.New("--observe must not be negative")
 	case v.observe > 0 && v.exporterURL != "":
@@ -78,6 +82,12 @@ func (v *view) prepare() (err error) {
 	// The kubeconfig may be for another cluster than the exporter's, so its namespace is no default.
 	if !v.allNamespaces {
 		v.query.Namespaces = options.Namespaces
+	}
+	// The exporter's namespaces may be Azure resource groups, so Kubernetes's rule for names is too strict.
+	for _, namespace := range v.query.Namespaces {
+		if namespace == "" || strings.ContainsAny(namespace, ", =") {
+			return fmt.Errorf("--namespace %q is not a namespace's name; repeat the flag to give several", namespace)
+		}
 	}
 	if v.client, err = report.NewClient(v.exporterURL, v.httpConfigFile); err != nil {
 		return err

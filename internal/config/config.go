@@ -20,6 +20,8 @@ import (
 
 	"github.com/prometheus/common/model"
 	"go.yaml.in/yaml/v3"
+
+	"keda-backlog-exporter/internal/human"
 )
 
 // MaxBytes is the size of the largest file that is read.
@@ -50,7 +52,23 @@ func Load(path string, sections map[string]any) (*File, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("%s: the file is larger than 1 MiB", path)
 	}
-	return file, file.decode(data, sections)
+	if err := file.decode(data, sections); err != nil {
+		return nil, cmp.Or(file.slip(data), err)
+	}
+	return file, nil
+}
+
+// slip names what copying or an editor did to a file that is not YAML.
+func (f *File) slip(data []byte) error {
+	if yaml.Unmarshal(data, new(yaml.Node)) == nil {
+		return nil
+	}
+	for i, line := range bytes.Split(data, []byte("\n")) {
+		if slip := human.YAMLSlip(line); slip != "" {
+			return fmt.Errorf("%s:%d: %s", f.path, i+1, slip)
+		}
+	}
+	return nil
 }
 
 func (f *File) decode(data []byte, sections map[string]any) error {

@@ -1,4 +1,4 @@
-// Package human writes numbers and untrusted text for people to read.
+// Package human writes numbers and untrusted text for people to read, and spots their slips.
 package human
 
 import (
@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Duration rounds to the unit that matters: "40 s", "14 min", "2 h 5 min", "3 days".
@@ -67,4 +69,18 @@ func Printable(text string) string {
 		}
 		return unicode.ReplacementChar
 	}, text)
+}
+
+// Nearest is the candidate that word is a slip of the keyboard away from, if any.
+func Nearest(word string, candidates []string) (best string) {
+	fewest := min(len(word)/4, 3) + 1
+	for _, candidate := range candidates {
+		if max(len(word)-len(candidate), len(candidate)-len(word)) >= fewest {
+			continue
+		}
+		if edits := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); edits < fewest {
+			best, fewest = candidate, edits
+		}
+	}
+	return best
 }

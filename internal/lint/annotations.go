@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/manifest"
 	"keda-backlog-exporter/internal/workload"
 )
@@ -42,7 +43,7 @@ func (s *subject) unknownAnnotation(name string) {
 	}
 	const problem = "is not an annotation that the exporter knows, so it has no effect."
 	_, suffix, _ := strings.Cut(name, "/")
-	if meant := nearest(suffix, known); meant != "" {
+	if meant := human.Nearest(suffix, known); meant != "" {
 		s.badField(certain, annotationPath(name), problem, "Rename it to "+workload.AnnotationPrefix+meant+".")
 	} else {
 		s.badField(likely, annotationPath(name), problem, "Remove it, or use "+workload.AnnotationPrefix+" with one of: "+strings.Join(known, ", ")+".")
@@ -55,7 +56,7 @@ func (s *subject) unknownSkippedCheck() {
 			continue
 		}
 		fix := "Name checks by the ids in their findings, with commas between them."
-		if meant := nearest(id, Checks()); meant != "" {
+		if meant := human.Nearest(id, Checks()); meant != "" {
 			fix = "Write " + meant + "."
 		}
 		s.badField(likely, annotationPath(workload.AnnotationSkipChecks), "names a check that does not exist.", fix)

@@ -151,7 +151,7 @@ func pendingConditions(s *subject) {
 	path := specPath("scalingStrategy", "pendingPodConditions")
 	// Anything else may be a readiness gate.
 	neverTrue := func(condition string) bool {
-		return slices.Contains(podPhases, condition) || !slices.Contains(podConditions, condition) && nearest(condition, podConditions) != ""
+		return slices.Contains(podPhases, condition) || !slices.Contains(podConditions, condition) && human.Nearest(condition, podConditions) != ""
 	}
 	switch strategy := s.strategy(); {
 	case strategy != scaling.Accurate && strategy != scaling.Eager:

@@ -4,9 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"keda-backlog-exporter/internal/scaling"
 	"keda-backlog-exporter/internal/workload"
@@ -116,17 +113,3 @@ func triggerPath(index int, keys ...string) []string {
 }
 
 func specPath(keys ...string) []string { return append([]string{"spec"}, keys...) }
-
-// nearest is the candidate that word is a slip of the keyboard away from, if any.
-func nearest(word string, candidates []string) (best string) {
-	fewest := min(len(word)/4, 3) + 1
-	for _, candidate := range candidates {
-		if max(len(word)-len(candidate), len(candidate)-len(word)) >= fewest {
-			continue
-		}
-		if edits := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); edits < fewest {
-			best, fewest = candidate, edits
-		}
-	}
-	return best
-}

@@ -241,7 +241,7 @@ func (s *subject) badActivation(t *trigger) {
 func (s *subject) misspeltKey(t *trigger, key string) {
 	var slip string
 	for other := range t.Metadata {
-		if other != key && key != "" && (slip == "" || other < slip) && nearest(other, []string{key}) != "" {
+		if other != key && key != "" && (slip == "" || other < slip) && human.Nearest(other, []string{key}) != "" {
 			slip = other
 		}
 	}

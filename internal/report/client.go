@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/config"
@@ -57,6 +58,7 @@ func NewClient(address, configFile string) (*Client, error) {
 	}
 	client.Timeout = requestTimeout
 	root.RawQuery, root.Fragment = "", ""
+	root.Path = strings.TrimSuffix(root.Path, "/"+APIPath)
 	return &Client{root, client}, nil
 }
 
@@ -76,8 +78,11 @@ func (c *Client) List(ctx context.Context, query Query) (*assess.Fleet, error) {
 
 // One returns the workload that the query names, with its history.
 func (c *Client) One(ctx context.Context, query Query) (*assess.Fleet, error) {
-	// Namesakes elsewhere make for a better message when the name is not found.
+	// Namesakes elsewhere, or else similar names, make for a better message when the name is not found.
 	fleet, err := c.List(ctx, Query{Name: query.Name})
+	if err == nil && len(fleet.Workloads) == 0 {
+		fleet, err = c.List(ctx, Query{})
+	}
 	if err == nil {
 		fleet, err = query.One(fleet)
 	}

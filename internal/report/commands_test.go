@@ -90,8 +90,8 @@ func TestEachArgumentStaysOneWord(t *testing.T) {
 		"job/a-1.b": "job/a-1.b", "a=b": "a=b", "": "''", "=ls": "'=ls'", "~": "'~'", "a b": "'a b'", "$(id)": "'$(id)'", "`id`;*": "'`id`;*'",
 		"it's!": `'it'\''s!'`, "a\n": "'a\ufffd'",
 	} {
-		if got := shell(arg); got != want {
-			t.Errorf("shell(%q) = %s, want %s", arg, got, want)
+		if got := Shell(arg); got != want {
+			t.Errorf("Shell(%q) = %s, want %s", arg, got, want)
 		}
 	}
 }

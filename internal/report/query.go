@@ -202,12 +202,12 @@ func (q Query) One(fleet *assess.Fleet) (*assess.Fleet, error) {
 }
 
 func (q Query) notFound(fleet *assess.Fleet) error {
-	problem := fmt.Sprintf("no %s named %q %s", choose(q.Kind == "", "workload", string(q.Kind)), q.Name, q.scope())
-	if namesakes := (Query{Name: q.Name}).Apply(fleet).Workloads; len(namesakes) > 0 {
-		return fmt.Errorf("%s; did you mean:%s", problem, choices(namesakes))
+	problem := fmt.Sprintf("no %s named %q %s", choose(q.Kind == "", "workload", string(q.Kind)), q.Name, q.Scope())
+	if alike := lookalikes(q.Name, fleet.Workloads); len(alike) > 0 {
+		return fmt.Errorf("%s; did you mean:%s", problem, choices(alike))
 	}
 	if !Incomplete(fleet, q.Namespaces) {
-		return fmt.Errorf("%s; `status -A` lists all but those annotated %s", problem, workload.AnnotationIgnore)
+		return fmt.Errorf("%s.%s `status -A` lists all workloads but those annotated %s", problem, q.WiderScope(), workload.AnnotationIgnore)
 	}
 	var troubles strings.Builder
 	for _, source := range Sources(fleet) {
@@ -218,7 +218,8 @@ func (q Query) notFound(fleet *assess.Fleet) error {
 	return fmt.Errorf("%s, as far as can be seen:%s", problem, troubles.String())
 }
 
-func (q Query) scope() string {
+// Scope says where the query looks, as in "in namespace shop".
+func (q Query) Scope() string {
 	scope := "in any namespace"
 	if len(q.Namespaces) > 0 {
 		scope = choose(len(q.Namespaces) == 1, "in namespace ", "in namespaces ") + list(q.Namespaces)
@@ -229,11 +230,28 @@ func (q Query) scope() string {
 	return human.Printable(scope)
 }
 
+// WiderScope is a sentence to add where nothing was found, if there are other namespaces to look in.
+func (q Query) WiderScope() string {
+	return choose(len(q.Namespaces) > 0, " Use -A for all namespaces.", "")
+}
+
+// lookalikes are the workloads of this name, else of nearly this name, else those whose Job or pod it may be.
+func lookalikes(name string, workloads []*assess.Assessment) []*assess.Assessment {
+	names := make([]string, len(workloads))
+	for i, a := range workloads {
+		names[i] = a.Name
+	}
+	near := human.Nearest(name, names)
+	return slices.DeleteFunc(slices.Clone(workloads), func(a *assess.Assessment) bool {
+		return a.Name != near && (near != "" || !strings.HasPrefix(name, a.Name+"-"))
+	})
+}
+
 func choices(workloads []*assess.Assessment) string {
 	const most = 10
 	var out strings.Builder
 	for _, a := range workloads[:min(len(workloads), most)] {
-		out.WriteString("\n  " + shell(reference(a.Key), "-n", a.Namespace))
+		out.WriteString("\n  " + Shell(reference(a.Key), "-n", a.Namespace))
 	}
 	if len(workloads) > most {
 		fmt.Fprintf(&out, "\n  and %d more", len(workloads)-most)

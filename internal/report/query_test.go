@@ -96,6 +96,12 @@ func TestANameMustPickOneWorkload(t *testing.T) {
 	wantInOrder(t, problem(fleet, Query{Namespaces: shop, Name: "orders"}), `"orders" names 2 workloads`, "scaledjob/orders -n shop", "scaledobject/orders -n shop")
 	wantInOrder(t, problem(fleet, Query{Namespaces: shop, Name: "thumbnails"}), `no workload named "thumbnails" in namespace shop`, "scaledjob/thumbnails -n payments")
 	wantInOrder(t, problem(fleet, Query{Kind: workload.ScaledJob, Name: "x"}), `no ScaledJob named "x" in any namespace`, "status -A")
+	wantInOrder(t, problem(fleet, Query{Namespaces: shop, Name: "x"}), "in namespace shop. Use -A")
+	for _, slip := range []string{"thumbnail", "Thumbnails", "thumbnials", "thumbnails-lppvf-2d4v4"} {
+		if got := problem(fleet, Query{Name: slip}); !strings.HasSuffix(got, "did you mean:\n  scaledjob/thumbnails -n payments") {
+			t.Errorf("%s gives %s", slip, got)
+		}
+	}
 	fleet.Sources[0].Status, fleet.Sources[0].Advice = workload.StatusDenied, "Grant list."
 	wantInOrder(t, problem(fleet, Query{Name: "x"}), "as far as can be seen", "kubernetes: Grant list.")
 }

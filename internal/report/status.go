@@ -32,7 +32,7 @@ func (t Terminal) Status(fleet *assess.Fleet, query Query, origin Origin) error 
 	}
 	tally := Count(fleet.Workloads)
 	if len(rows) == 0 {
-		s.line(plain("No workloads found " + query.scope() + "." + choose(len(query.Namespaces) > 0, " Use -A for all namespaces.", "")))
+		s.line(plain("No workloads found " + query.Scope() + "." + query.WiderScope()))
 	} else {
 		s.workloadTable(rows, len(query.Namespaces) != 1, origin.ExporterURL != "")
 		s.heading(tally.Headline() + ".")
@@ -42,7 +42,7 @@ func (t Terminal) Status(fleet *assess.Fleet, query Query, origin Origin) error 
 	if len(rows) > 0 && rows[0].State != OK {
 		s.heading("Next")
 		explain := []string{origin.Program, "explain", reference(rows[0].Key), "-n", rows[0].Namespace}
-		s.line(spaces(2), plain(shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
+		s.line(spaces(2), plain(Shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
 	}
 	return s.flush()
 }

@@ -46,6 +46,8 @@ func TestTheClientListsAndFindsBehindAPrefix(t *testing.T) {
 	}
 	_, err = client.One(t.Context(), report.Query{Name: "thumbnails", Namespaces: []string{"shop"}})
 	wantError(t, err, "scaledjob/thumbnails -n payments")
+	_, err = clientOf(t, server.URL+"/proxy/"+report.APIPath, "").One(t.Context(), report.Query{Name: "thumbnail"})
+	wantError(t, err, "scaledjob/thumbnails -n payments")
 }
 
 func TestTheClientTakesTLSAndBasicAuthFromPrometheusSettings(t *testing.T) {

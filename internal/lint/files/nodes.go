@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"keda-backlog-exporter/internal/human"
 )
 
 // MaxAliasedValues is how many values all the aliases in one file may stand for.
@@ -76,7 +78,7 @@ func (n *normaliser) key(mapping, key *yaml.Node) {
 	switch {
 	case strings.HasPrefix(key.Value, "\u00a0"):
 		// Indenting with them is valid YAML, in which every key is at the top.
-		n.refuse(key, noBreakSpace)
+		n.refuse(key, human.NoBreakSpace)
 	case key.Kind == yaml.ScalarNode && !isMerge(key):
 		key.Tag, key.Style = "!!str", yaml.DoubleQuotedStyle
 	case key.Kind == yaml.MappingNode && mapping.Style&yaml.FlowStyle != 0:

@@ -9,24 +9,14 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"keda-backlog-exporter/internal/human"
 )
 
-const (
-	unrendered   = "this is an unrendered template; lint its output, as in: helm template CHART | keda-backlog-exporter lint -"
-	noBreakSpace = "has a no-break space, as text copied from a web page does; replace it with a plain space"
-)
+const unrendered = "this is an unrendered template; lint its output, as in: helm template CHART | keda-backlog-exporter lint -"
 
-// causes are what the parser's own message would not name.
-var causes = []struct {
-	line    *regexp.Regexp
-	message string
-}{
-	// An action that starts a line, a value or a list item, outside quotes and comments.
-	{regexp.MustCompile(`^(?:\s*(?:- )*|[^#"']*: +)\{[{%]`), unrendered},
-	{regexp.MustCompile(`^[^#"']*\x{a0}`), noBreakSpace},
-	{regexp.MustCompile(`^ *\t\s*[\w-]`), "is indented with a tab; YAML needs spaces"},
-	{regexp.MustCompile("^```"), "has a Markdown code fence; remove it"},
-}
+// templateAction is one that starts a line, a value or a list item, outside quotes and comments.
+var templateAction = regexp.MustCompile(`^(?:\s*(?:- )*|[^#"']*: +)\{[{%]`)
 
 // syntaxProblem words the parser's error. Only the scanner's and the parser's
 // own messages are passed on: the others quote the input, which may be a password.
@@ -53,10 +43,14 @@ func syntaxProblem(err error, text []byte) Problem {
 		if number++; number > line {
 			break
 		}
-		for _, cause := range causes {
-			if number >= first && cause.line.Match(source) {
-				return Problem{number, cause.message}
-			}
+		if number < first {
+			continue
+		}
+		if templateAction.Match(source) {
+			return Problem{number, unrendered}
+		}
+		if slip := human.YAMLSlip(source); slip != "" {
+			return Problem{number, slip}
 		}
 	}
 	message := "not valid YAML or JSON: " + failure.Message
