@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"keda-backlog-exporter/alerts"
+	"keda-backlog-exporter/internal/report"
 	"keda-backlog-exporter/test/cases"
 	"keda-backlog-exporter/test/cases/stage"
 	"keda-backlog-exporter/test/lab"
@@ -21,16 +23,19 @@ const banner = `The lab is up, with %d cases. Time runs %d times faster than by 
   KEDA metrics   %s
   Logs           %s
 
-  export KUBECONFIG=%s
-  export PATH=%s:$PATH
+In another terminal:
+
+  . %s
   kubectl get scaledjobs,scaledobjects -A
-  bin/keda-backlog-exporter status -A --exporter-url=%[3]s
+  keda-backlog-exporter status -A
+  keda-backlog-exporter status --exporter-url "$EXPORTER"
 
 Press Ctrl-C to stop it.
 `
 
 func up(ctx context.Context) (err error) {
-	if _, err := lab.ExporterBinary(); err != nil {
+	binary, err := lab.ExporterBinary()
+	if err != nil {
 		return err
 	}
 	kubectl, err := lab.Path(ctx, "kubectl")
@@ -54,11 +59,29 @@ func up(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	script := filepath.Join(l.Dir, "env.sh")
+	if err := os.WriteFile(script, envScript(append(l.Env(), "EXPORTER="+exporter.URL), binary, kubectl), 0o600); err != nil {
+		return err
+	}
 	fleet.Start()
 	fmt.Printf(banner, len(cases.All), lab.Speedup, exporter.URL, l.Prometheus.URL, l.Alertmanager.URL,
-		l.Operator.MetricsURL, l.Dir, l.Kubeconfig, filepath.Dir(kubectl))
+		l.Operator.MetricsURL, l.Dir, script)
 	<-ctx.Done()
 	return fleet.Err()
+}
+
+// envScript points a shell at the lab's cluster and queues in place of real ones, and puts the programs on its path.
+func envScript(env []string, programs ...string) []byte {
+	script := []byte("unset AWS_PROFILE AWS_SESSION_TOKEN AWS_ENDPOINT_URL_SQS\n")
+	for _, variable := range env {
+		if name, value, _ := strings.Cut(variable, "="); name == "KUBECONFIG" || name == "EXPORTER" || strings.HasPrefix(name, "AWS_") {
+			script = fmt.Appendf(script, "export %s=%s\n", name, report.Shell(value))
+		}
+	}
+	for _, program := range programs {
+		script = fmt.Appendf(script, "export PATH=%s:\"$PATH\"\n", report.Shell(filepath.Dir(program)))
+	}
+	return script
 }
 
 // loadRules loads the shipped alerts, on lab time.
