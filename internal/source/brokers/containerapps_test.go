@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -123,6 +124,44 @@ func TestEachExecutionIsReportedOnceForEachChange(t *testing.T) {
 		w.expectStory(execution.Name, "failed other")
 	}
 	w.expectStory("forgotten", "")
+}
+
+func TestAHistoryThatWasReplacedBetweenPollsIsReported(t *testing.T) {
+	w, job := newWorld(t), eventJob("media", "resize")
+	finish := func(batch string, count int) {
+		burst := make([]armtest.Execution, count)
+		for i := range burst {
+			burst[i] = armtest.Execution{Name: fmt.Sprint(batch, i), Status: "Succeeded", Start: time.Now()}
+		}
+		w.arm.Execute(job, burst...)
+	}
+	overflows := func() int {
+		return len(slices.DeleteFunc(w.Inputs(), func(input workload.Input) bool { return input.Overflow == nil }))
+	}
+	// The history changes only between lists, so that no poll has pages from before and after.
+	var next atomic.Pointer[func()]
+	w.servers[containerApps].set(func(out http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/jobs") {
+			if change := next.Swap(nil); change != nil {
+				(*change)()
+			}
+		}
+		w.arm.ServeHTTP(out, r)
+	})
+	finish("old", armtest.History)
+	w.start(everything)
+	w.expectStory("old0", "existing succeeded")
+
+	next.Store(new(func() { finish("fits", armtest.History-1) }))
+	w.expectStory("old0", "existing succeeded, vanished succeeded")
+	if overflows() != 0 {
+		t.Fatal("an overflow was reported although every end was seen")
+	}
+	next.Store(new(func() { finish("burst", armtest.History+20) }))
+	w.expectStory("fits0", "succeeded, vanished succeeded")
+	if overflows() != 1 {
+		t.Errorf("%d overflows were reported, want 1", overflows())
+	}
 }
 
 func TestAnUnreadableResourceGroupBlindsOnlyItself(t *testing.T) {

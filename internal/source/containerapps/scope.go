@@ -19,6 +19,8 @@ const (
 	concurrentLists = 16
 	// A list that shifts between its pages can skip an item, so one miss is no deletion.
 	missesToVanish = 2
+	// history is how many finished executions Azure keeps. Neither paging nor a filter reaches older ones.
+	history = 100
 )
 
 // scope follows the jobs of a resource group, or of a whole subscription.
@@ -152,6 +154,7 @@ func (f *followedJob) syncExecutions(executions []execution, now time.Time, sink
 	for _, followed := range f.executions {
 		followed.misses++
 	}
+	ended := 0
 	for _, e := range executions {
 		record, known := e.record(f.workload, now)
 		if !known || e.Name == "" {
@@ -166,7 +169,14 @@ func (f *followedJob) syncExecutions(executions []execution, now time.Time, sink
 		if f.complete(&record, followed.record, now); followed.record.Outcome == "" && record != followed.record {
 			followed.record = record
 			sink.Apply(workload.Input{Change: f.first, Job: &record})
+			if record.Outcome != "" {
+				ended++
+			}
 		}
+	}
+	// A whole history of new ends may have pushed others out unseen.
+	if ended >= history && f.first == workload.Seen {
+		sink.Apply(workload.Input{Overflow: new(f.workload.Key)})
 	}
 	f.first = workload.Seen
 	for name, followed := range f.executions {

@@ -166,10 +166,13 @@ func (e Execution) resource(job Job) object {
 }
 
 // IssueToken is the managed identity's endpoint.
-func IssueToken(w http.ResponseWriter, r *http.Request) {
+func IssueToken(w http.ResponseWriter, r *http.Request) { Issue(w, r, Token, 24*time.Hour) }
+
+// Issue answers as that endpoint does, with any token.
+func Issue(w http.ResponseWriter, r *http.Request, token string, lifetime time.Duration) {
 	_ = json.NewEncoder(w).Encode(object{
-		"access_token": Token, "token_type": "Bearer", "resource": r.URL.Query().Get("resource"),
-		"expires_on": strconv.FormatInt(time.Now().Add(24*time.Hour).Unix(), 10),
+		"access_token": token, "token_type": "Bearer", "resource": r.URL.Query().Get("resource"),
+		"expires_on": strconv.FormatInt(time.Now().Add(lifetime).Unix(), 10),
 	})
 }
 
