@@ -5,9 +5,7 @@ package brokers
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"fmt"
-	"strconv"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azqueue/v2"
@@ -15,39 +13,21 @@ import (
 	"keda-backlog-exporter/test/lab"
 )
 
-const account = "labaccount"
+const account = lab.AzureAccount
 
-var (
-	azuritePin = lab.NPM("azurite@3.35.0")
-	accountKey = base64.StdEncoding.EncodeToString([]byte(password))
-)
-
-type azurite struct {
-	connection string
-	service    *azqueue.ServiceClient
-}
+type azurite struct{ *lab.Azurite }
 
 func (s *site) startAzurite(ctx context.Context) error {
-	port := lab.FreePort()
-	s.azurite = &azurite{connection: fmt.Sprintf("DefaultEndpointsProtocol=http;AccountName=%s;AccountKey=%s;QueueEndpoint=http://%s/%[1]s", account, accountKey, lab.Loopback(port))}
-	path, pathErr := azuritePin.Path(ctx, "azurite-queue")
-	service, err := azqueue.NewServiceClientFromConnectionString(s.azurite.connection, nil)
-	if err := cmp.Or(pathErr, err, s.write("azure-connection", s.azurite.connection)); err != nil {
+	server, err := s.StartAzurite(ctx)
+	if err != nil {
 		return err
 	}
-	s.azurite.service = service
-	return s.Run(ctx, &lab.Process{
-		Name: "azurite", Path: path, Env: []string{"AZURITE_ACCOUNTS=" + account + ":" + accountKey}, Ready: lab.ReadyTCP(lab.Loopback(port)),
-		Args: []string{"--queueHost", "127.0.0.1", "--queuePort", strconv.Itoa(port), "--inMemoryPersistence", "--silent", "--skipApiVersionCheck", "--disableTelemetry"},
-	})
+	s.azurite = &azurite{server}
+	return s.write("azure-connection", server.Connection)
 }
 
 func (*azurite) settings() lab.Fields {
 	return lab.Fields{"accounts": []lab.Fields{{"name": account, "connection_string_file": "azure-connection", "peek": true}}}
-}
-
-func (a *azurite) trigger(q storageQueue) lab.Trigger {
-	return lab.Trigger{Type: "azure-queue", Metadata: map[string]string{"connection": a.connection, "queueName": q.name, "queueLength": "1"}}
 }
 
 // storageQueue moves a message that fails to the -poison queue, as Azure Functions does.
@@ -58,7 +38,7 @@ type storageQueue struct {
 
 func (a *azurite) create(t *testing.T, name string) storageQueue {
 	t.Helper()
-	q := storageQueue{name, a.service.NewQueueClient(name), a.service.NewQueueClient(name + "-poison")}
+	q := storageQueue{name, a.Service.NewQueueClient(name), a.Service.NewQueueClient(name + "-poison")}
 	_, err := q.main.Create(t.Context(), nil)
 	lab.Must(t, err)
 	return q
@@ -107,11 +87,11 @@ func (s *site) testAzureQueue(t *testing.T) {
 			return nil
 		})
 	}
-	s.watch(t, namespace, "stubborn", s.azurite.trigger(stubborn), nil)
+	s.watch(t, namespace, "stubborn", s.azurite.Trigger(stubborn.name), nil)
 
 	images := s.azurite.create(t, "images")
-	trigger := s.azurite.trigger(images)
-	trigger.AuthenticationRef = s.secret(t, namespace, "connection", s.azurite.connection)
+	trigger := s.azurite.Trigger(images.name)
+	trigger.AuthenticationRef = s.secret(t, namespace, "connection", s.azurite.Connection)
 	delete(trigger.Metadata, "connection")
 	s.poison(t, poisonCase{namespace: namespace, trigger: trigger, queue: images, deadLetterPath: "azure/labaccount/images-poison", madeOnDemand: true})
 

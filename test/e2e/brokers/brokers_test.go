@@ -25,7 +25,7 @@ import (
 
 const (
 	patience = 2 * time.Minute
-	password = "lab-dummy-password"
+	password = lab.BrokerPassword
 
 	messages    = "keda_backlog_messages"
 	deadLetters = "keda_backlog_dead_letter_messages"
@@ -85,7 +85,7 @@ func TestBrokers(t *testing.T) {
 	for _, path := range []string{"/metrics", "/api/v1/workloads"} {
 		body, err := lab.Get(t.Context(), s.exporter.URL+path)
 		lab.Must(t, err)
-		if output := string(body) + s.exporter.Log(); strings.Contains(output, password) || strings.Contains(output, accountKey) {
+		if output := string(body) + s.exporter.Log(); strings.Contains(output, password) || strings.Contains(output, lab.AzureKey) {
 			t.Errorf("a credential is in %s or in the log", path)
 		}
 	}
@@ -230,11 +230,11 @@ func (s *site) testWrongCredentials(t *testing.T) {
 	rabbitSettings, azureSettings := s.rabbit.settings(), s.azurite.settings()
 	rabbitSettings[0]["basic_auth"] = lab.Fields{"username": "monitor", "password_file": "rotated-password"}
 	azureSettings["accounts"] = []lab.Fields{{"name": account, "connection_string_file": "rotated-connection"}}
-	lab.Must(t, cmp.Or(s.write("rotated-password", "wrong"), s.write("rotated-connection", strings.Replace(s.azurite.connection, accountKey, "d3Jvbmc=", 1))))
+	lab.Must(t, cmp.Or(s.write("rotated-password", "wrong"), s.write("rotated-connection", strings.Replace(s.azurite.Connection, lab.AzureKey, "d3Jvbmc=", 1))))
 
 	s.rabbit.declare(t, "/", queueSpec{name: "rotation"})
-	s.watch(t, namespace, "rabbit", s.rabbit.trigger("amqp", "/", "rotation"), nil)
-	s.watch(t, namespace, "azure", s.azurite.trigger(s.azurite.create(t, "rotation")), nil)
+	s.watch(t, namespace, "rabbit", s.rabbit.Trigger("amqp", "/", "rotation"), nil)
+	s.watch(t, namespace, "azure", s.azurite.Trigger(s.azurite.create(t, "rotation").name), nil)
 	exporter, err := s.StartExporter(t.Context(), lab.ExporterOptions{Args: []string{
 		"--namespace=" + namespace, "--config.file=" + s.writeConfig(t, "rotation.yml", lab.Fields{"rabbitmq": rabbitSettings, "azure_queue": azureSettings}),
 	}})
@@ -249,6 +249,6 @@ func (s *site) testWrongCredentials(t *testing.T) {
 		}))
 	}
 	await(0, "denied")
-	lab.Must(t, cmp.Or(s.write("rotated-password", password+"\n"), s.write("rotated-connection", s.azurite.connection+"\n")))
+	lab.Must(t, cmp.Or(s.write("rotated-password", password+"\n"), s.write("rotated-connection", s.azurite.Connection+"\n")))
 	await(1, "ok")
 }

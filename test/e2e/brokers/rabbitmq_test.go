@@ -24,7 +24,7 @@ func deadLetterTo(exchange string, key ...string) amqp.Table {
 // The usual set-up: the host sits in a Secret, so the queue is matched by name across vhosts.
 func (s *site) testRabbitAMQP(t *testing.T) {
 	orders := s.rabbit.declare(t, "shop", queueSpec{name: "orders", arguments: deadLetterTo("", "orders.dead")}, queueSpec{name: "orders.dead"})
-	trigger := s.rabbit.trigger("amqp", "shop", "orders")
+	trigger := s.rabbit.Trigger("amqp", "shop", "orders")
 	trigger.AuthenticationRef = s.secret(t, "rabbit-amqp", "host", trigger.Metadata["host"])
 	delete(trigger.Metadata, "host")
 	s.poison(t, poisonCase{namespace: "rabbit-amqp", trigger: trigger, queue: orders, deadLetterPath: "lab/shop/orders.dead"})
@@ -36,7 +36,7 @@ func (s *site) testRabbitHTTP(t *testing.T) {
 		queueSpec{name: "invoices", arguments: amqp.Table{"x-queue-type": "quorum"}},
 		queueSpec{name: "invoices.dead", from: route{exchange: "dead", kind: "topic", key: "invoices.#"}},
 		queueSpec{name: "refunds.dead", from: route{exchange: "dead", kind: "topic", key: "refunds.#"}})
-	s.poison(t, poisonCase{namespace: "rabbit-http", trigger: s.rabbit.trigger("http", "shop", "invoices"), queue: invoices, deadLetterPath: "lab/shop/invoices.dead"})
+	s.poison(t, poisonCase{namespace: "rabbit-http", trigger: s.rabbit.Trigger("http", "shop", "invoices"), queue: invoices, deadLetterPath: "lab/shop/invoices.dead"})
 }
 
 // The broker itself is the judge: a rejected message must turn up in the one queue that the exporter names.
@@ -75,10 +75,10 @@ func (s *site) testRabbitRoutes(t *testing.T) {
 		q := s.rabbit.declare(t, "routes", specs...)
 		lab.Must(t, q.send(t.Context(), lab.Poison))
 		lab.Must(t, take(t, q).Reject(t.Context()))
-		s.watch(t, namespace, name, s.rabbit.trigger("amqp", "routes", name), nil)
+		s.watch(t, namespace, name, s.rabbit.Trigger("amqp", "routes", name), nil)
 	}
 	for _, name := range []string{"retried", "unbound", "missing", "absent"} {
-		s.watch(t, namespace, name, s.rabbit.trigger("amqp", "routes", name), nil)
+		s.watch(t, namespace, name, s.rabbit.Trigger("amqp", "routes", name), nil)
 	}
 
 	for name := range routes {
@@ -108,7 +108,7 @@ func (s *site) testRabbitCounts(t *testing.T) {
 		lab.Must(t, cmp.Or(first.send(t.Context(), "work"), second.send(t.Context(), "work")))
 	}
 	take(t, first)
-	pattern := s.rabbit.trigger("http", "/", `^shard/(?!9)\d$`)
+	pattern := s.rabbit.Trigger("http", "/", `^shard/(?!9)\d$`)
 	pattern.Metadata["useRegex"] = "true"
 	s.watch(t, namespace, "shards", pattern, nil)
 	expect(t, s.exporter, namespace, "shards", func(own lab.Samples) error {
@@ -121,7 +121,7 @@ func (s *site) testRabbitCounts(t *testing.T) {
 
 	// Four messages a second or a little fewer, as the checks pace them.
 	busy := s.rabbit.declare(t, "/", queueSpec{name: "busy"})
-	s.watch(t, namespace, "busy", s.rabbit.trigger("amqp", "/", "busy"), nil)
+	s.watch(t, namespace, "busy", s.rabbit.Trigger("amqp", "/", "busy"), nil)
 	lab.Eventually(t, patience, func() error {
 		lab.Must(t, busy.send(t.Context(), "work"))
 		lab.Must(t, take(t, busy).Ack(t.Context()))
@@ -133,7 +133,7 @@ func (s *site) testRabbitCounts(t *testing.T) {
 	})
 
 	s.rabbit.declare(t, "shop", queueSpec{name: "busy"})
-	hidden := s.rabbit.trigger("amqp", "/", "busy")
+	hidden := s.rabbit.Trigger("amqp", "/", "busy")
 	hidden.AuthenticationRef = s.secret(t, namespace, "host", hidden.Metadata["host"])
 	delete(hidden.Metadata, "host")
 	s.watch(t, namespace, "namesake", hidden, nil)
