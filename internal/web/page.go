@@ -3,6 +3,7 @@ package web
 import (
 	"html/template"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -74,9 +75,7 @@ func link(parameters url.Values, changes ...string) string {
 
 func with(parameters url.Values, changes ...string) url.Values {
 	changed := url.Values{}
-	for name, values := range parameters {
-		changed[name] = values
-	}
+	maps.Copy(changed, parameters)
 	for i := 0; i < len(changes); i += 2 {
 		if changed.Del(changes[i]); changes[i+1] != "" {
 			changed.Set(changes[i], changes[i+1])
