@@ -93,7 +93,9 @@ type Scrape struct {
 	Version   string `json:",omitempty"`
 	Namespace string `json:",omitempty"`
 	// Partial means that an operator did not answer, so a missing workload proves nothing.
-	Partial   bool `json:",omitempty"`
+	Partial bool `json:",omitempty"`
+	// Standby means that the operator says it does not lead.
+	Standby   bool `json:",omitempty"`
 	Workloads []Scaler
 }
 

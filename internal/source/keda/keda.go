@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -101,6 +102,11 @@ func (s *Source) poll(ctx context.Context) (*workload.Scrape, workload.Health) {
 	if err != nil && len(merged.Workloads) == 0 {
 		return nil, health(poll.StatusOf(err))
 	}
+	if err == nil && !slices.ContainsFunc(scrapes, func(scrape *workload.Scrape) bool { return !scrape.Standby }) {
+		// Behind a Service, a new connection may reach the leader.
+		s.direct.CloseIdleConnections()
+		return nil, health(workload.StatusNotFound)
+	}
 	merged.Namespace, merged.Partial = s.operators.Namespace, err != nil
 	return merged, health(workload.StatusOK)
 }
@@ -146,6 +152,7 @@ func health(status workload.Reason) workload.Health {
 		workload.StatusOK:          "",
 		workload.StatusDisabled:    turnOn + " Until then, only queues that are read directly have a backlog.",
 		workload.StatusUnreachable: "The KEDA operator's metrics port cannot be reached. Check that it runs, and any network policy. " + turnOn,
+		workload.StatusNotFound:    "Only a standby KEDA operator answers. Check that one holds the lease, and that --keda.metrics-url, if given, names each replica and not their Service.",
 		workload.StatusTimeout:     "The KEDA operator does not answer in time. Check that it is not hung, and any network policy.",
 		workload.StatusDenied:      "Reading the KEDA operator's metrics is refused. From outside the cluster it takes get on pods/proxy in KEDA's namespace; or give --keda.metrics-url.",
 	}

@@ -79,6 +79,17 @@ func TestOnlyTheLeadersSilenceIsAnOutage(t *testing.T) {
 	}
 }
 
+func TestAStandbyAloneIsNoReading(t *testing.T) {
+	const election = `leader_election_master_status{name="operator.keda.sh"} `
+	standby, idleLeader := serve(t, text(build("2.20.2")+election+"0\n")), serve(t, text(build("2.20.2")+election+"1\n"))
+	if scrape, health := sourceOf(Operators{Endpoints: []Endpoint{standby}}, nil).poll(t.Context()); scrape != nil || health.Status != workload.StatusNotFound {
+		t.Errorf("alone: %+v, %+v", scrape, health)
+	}
+	if _, health := sourceOf(Operators{Endpoints: []Endpoint{standby, idleLeader}}, nil).poll(t.Context()); health.Status != workload.StatusOK {
+		t.Errorf("beside a leader with no workloads: %+v", health)
+	}
+}
+
 func TestKnownOperatorsAreReadThroughAnOutageOfTheAPIServer(t *testing.T) {
 	source := sourceOf(Operators{Endpoints: []Endpoint{serve(t, text(leaderPage))}}, nil)
 	source.poll(t.Context())

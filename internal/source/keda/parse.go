@@ -31,7 +31,11 @@ type family struct {
 	kind workload.Kind
 }
 
-const buildInfo = "keda_build_info"
+const (
+	buildInfo = "keda_build_info"
+	// leading is controller-runtime's, and is absent where there is no election.
+	leading = "leader_election_master_status"
+)
 
 var families = []family{
 	{names: []string{"keda_scaler_metrics_value"}, ofTrigger: func(m *workload.ScalerMetric, v number) { m.Value = v }},
@@ -48,7 +52,7 @@ var families = []family{
 func setErrors(s *workload.Scaler, v number) { s.Errors = v }
 
 var wanted = func() map[string]bool {
-	names := map[string]bool{buildInfo: true}
+	names := map[string]bool{buildInfo: true, leading: true}
 	for _, f := range families {
 		for _, name := range f.names {
 			names[name] = true
@@ -73,6 +77,7 @@ const (
 type page struct {
 	scalers map[workload.Key]*workload.Scaler
 	version string
+	standby bool
 	// names holds those of KEDA's metrics that have been seen.
 	names map[string]bool
 }
@@ -108,7 +113,7 @@ func parse(body io.Reader) (*workload.Scrape, error) {
 		return nil, poll.Fail(workload.StatusMalformed)
 	}
 
-	scrape := &workload.Scrape{Version: p.version}
+	scrape := &workload.Scrape{Version: p.version, Standby: p.standby}
 	for _, scaler := range p.scalers {
 		slices.SortFunc(scaler.Triggers, func(a, b workload.ScalerMetric) int {
 			return cmp.Or(cmp.Compare(a.Index, b.Index), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Scaler, b.Scaler))
@@ -124,6 +129,11 @@ func (p *page) add(batch io.Reader) error {
 	if err != nil {
 		return err
 	}
+	for _, series := range parsed[leading].GetMetric() {
+		p.standby = series.GetUntyped().GetValue() == 0
+	}
+	// Any controller has that one, so it does not show that the page is KEDA's.
+	delete(parsed, leading)
 	for name := range parsed {
 		p.names[name] = true
 	}
