@@ -128,23 +128,23 @@ func (j *judge) failuresGoOn(ends []End) bool {
 // retriesFailing sees what the ends do not: under the default backoffLimit, a Job whose every pod fails takes over ten minutes to fail.
 func (j *judge) retriesFailing() *finding {
 	const repeatedly = 3
-	var jobs, pods int
+	var jobs, attempts int
 	var oldest *Job
 	for _, job := range j.Jobs {
-		if job.Job == nil || job.FailedPods < repeatedly {
+		if job.Job == nil || job.failedAttempts() < repeatedly {
 			continue
 		}
-		jobs, pods = jobs+1, pods+job.FailedPods
+		jobs, attempts = jobs+1, attempts+job.failedAttempts()
 		if oldest == nil || olderFirst(Worker{Job: job.Name, Since: job.Created}, Worker{Job: oldest.Name, Since: oldest.Created}) < 0 {
 			oldest = job
 		}
 	}
 	// One Job alone may have met one bad message, unless it holds the only slot.
 	widespread := jobs > 1 || jobs == j.out.Limit.Value
-	if pods < minFailures || !widespread || j.within(j.LastSuccess, min(j.now.Sub(oldest.Created), j.env.Window/2)) {
+	if attempts < minFailures || !widespread || j.within(j.LastSuccess, min(j.now.Sub(oldest.Created), j.env.Window/2)) {
 		return nil
 	}
-	f := found(JobsFailing, "No Job succeeds: %s failed%s in %s, with retries still to come.", human.Plural(pods, "pod"), aside(string(oldest.PodFailure)), human.Plural(jobs, "Job"))
+	f := found(JobsFailing, "No Job succeeds: %s failed%s in %s, with retries still to come.", human.Plural(attempts, "attempt"), aside(string(oldest.PodFailure)), human.Plural(jobs, "Job"))
 	f.onset = oldest.Created
 	return f
 }

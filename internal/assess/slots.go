@@ -109,7 +109,7 @@ func (j *judge) jobSlots() []slot {
 		if j.pendingForKEDA(job) {
 			j.pendingJobs++
 		}
-		if job.FailedPods > 0 {
+		if job.failedAttempts() > 0 {
 			j.retryingJobs++
 		}
 	}
@@ -118,6 +118,8 @@ func (j *judge) jobSlots() []slot {
 
 func (j *judge) jobSlot(job *Job, refused time.Time) slot {
 	switch {
+	case job.Queued:
+		return j.stuckAfter(j.grace(), workload.StuckUnschedulable, job.Suspended)
 	case !job.Suspended.IsZero():
 		return j.stuckAfter(j.grace(), workload.StuckSuspended, job.Suspended)
 	case !j.onKubernetes() && job.Started.IsZero():
@@ -149,7 +151,7 @@ func (j *judge) jobSlot(job *Job, refused time.Time) slot {
 		return runningSince(job.PodEnded)
 	}
 
-	due := latest(job.Created, job.Started, job.PodEnded.Add(retryDelay(job.FailedPods)))
+	due := latest(job.Created, job.Started, job.PodEnded.Add(retryDelay(job.failedPods())))
 	wait := j.grace()
 	if !refused.Before(due) {
 		wait = j.definiteGrace()
@@ -184,8 +186,8 @@ func (j *judge) podSlot(pod *Pod) (s slot) {
 		s = j.stuckAfter(0, workload.StuckCrashLoop, pod.TroubleSince)
 	case working:
 		s = runningSince(pod.Began)
-	case DefineStuck(pod.Blocked).Definite && j.pastDoubt(pod):
-		s = j.stuckAfter(0, pod.Blocked, pod.TroubleSince)
+	case DefineStuck(pod.Trouble).Definite && j.pastDoubt(pod):
+		s = j.stuckAfter(0, pod.Trouble, pod.TroubleSince)
 	default:
 		s = j.stuckAfter(j.grace(), cmp.Or(pod.Blocked, workload.StuckNotStarted), latest(pod.Created, pod.Exited))
 	}
@@ -228,15 +230,22 @@ func (j *judge) pendingForKEDA(job *Job) bool {
 	})
 }
 
-// replicaSlots leaves out a pod that is shutting down in good time: it is no longer a replica.
+// replicaSlots leaves out a pod that is shutting down in good time, or that has been replaced: it is no longer a replica.
 func (j *judge) replicaSlots() []slot {
 	slots := make([]slot, 0, len(j.Replicas))
+	var overdue []slot
 	for _, pod := range j.Replicas {
-		if s := j.podSlot(pod); !pod.Done() && (pod.Deadline.IsZero() || s.Reason != "") {
+		switch s := j.podSlot(pod); {
+		case pod.Done():
+		case pod.Deadline.IsZero():
 			slots = append(slots, s)
+		case s.Reason != "":
+			overdue = append(overdue, s)
 		}
 	}
-	return slots
+	slices.SortFunc(overdue, func(a, b slot) int { return olderFirst(a.Worker, b.Worker) })
+	unfilled := max(j.Target.Replicas.Value-len(slots), 0)
+	return append(slots, overdue[:min(unfilled, len(overdue))]...)
 }
 
 func (j *judge) addMissingReplicas(out *Slots) {

@@ -68,6 +68,11 @@ func (e *entry) noteBegun(job *assess.Job, began time.Time, change workload.Chan
 // followPod keeps the start of a pod's trouble, which its status does not tell.
 func (e *entry) followPod(before *assess.Pod, record *workload.Pod, change workload.Change, settings assess.Settings, now time.Time) *assess.Pod {
 	pod := &assess.Pod{Pod: record, Trouble: record.Blocked, TroubleSince: now}
+	// For a Job, the back-off after a good while's work is a retry delay, as it is between two pods.
+	brief := settings.StartGrace / 5
+	if record.JobUID != "" && record.Blocked == workload.StuckCrashLoop && record.Exited.Sub(record.Began) > brief {
+		pod.Trouble = ""
+	}
 	if before == nil {
 		if change == workload.Existing || now.Sub(record.Created) < settings.PollInterval {
 			pod.TroubleSince = assess.TroubleStart(record)
@@ -79,9 +84,9 @@ func (e *entry) followPod(before *assess.Pod, record *workload.Pod, change workl
 		e.LastPodFailure = now
 	}
 	// A crash loop passes through running and ended between its back-offs.
-	ranWell := before.Working && !record.Working && record.Exited.Sub(before.Began) > settings.StartGrace/5
-	looping := before.Trouble == workload.StuckCrashLoop && record.Blocked == "" && !ranWell
-	if looping || before.Trouble == record.Blocked && !ranWell {
+	ranWell := before.Working && !record.Working && record.Exited.Sub(before.Began) > brief
+	looping := before.Trouble == workload.StuckCrashLoop && record.Blocked == "" && !ranWell && !record.Recovered
+	if looping || before.Trouble == pod.Trouble && !ranWell {
 		pod.Trouble, pod.TroubleSince = before.Trouble, before.TroubleSince
 	}
 	return pod

@@ -66,9 +66,11 @@ type Job struct {
 	// Failure is empty when only the Job's pods can tell.
 	Failure FailureReason `json:",omitempty"`
 	// Ending is since when the Job has only been waiting for its pods to go.
-	Ending     time.Time `json:",omitzero"`
-	Suspended  time.Time `json:",omitzero"`
-	FailedPods int       `json:",omitempty"`
+	Ending    time.Time `json:",omitzero"`
+	Suspended time.Time `json:",omitzero"`
+	// Queued means that the suspension is a wait for capacity, which a Job queue will end.
+	Queued     bool `json:",omitempty"`
+	FailedPods int  `json:",omitempty"`
 }
 
 // Phase is a pod's phase.
@@ -97,10 +99,12 @@ type Pod struct {
 	// Began is when the worker container last started, and Working whether it still runs.
 	Began   time.Time `json:",omitzero"`
 	Working bool      `json:",omitempty"`
-	// Exited is when the worker container last ended.
+	// Exited is when the worker container last ended, or its node was lost.
 	Exited time.Time `json:",omitzero"`
 	// Lingering means that the worker is done for good while another container runs.
-	Lingering bool          `json:",omitempty"`
+	Lingering bool `json:",omitempty"`
+	// Recovered means that only init containers were restarted, and each has since done its part.
+	Recovered bool          `json:",omitempty"`
 	Restarts  int           `json:",omitempty"`
 	Failure   FailureReason `json:",omitempty"`
 	// Deadline is when a deleted pod should be gone.

@@ -16,6 +16,9 @@ const (
 	generationAnnotation = "scaledjob.keda.sh/generation"
 )
 
+// kueueLabel marks a Job that Kueue keeps suspended until it has quota.
+const kueueLabel = "kueue.x-k8s.io/queue-name"
+
 func scaledJobOf(object *metav1.ObjectMeta) workload.Key {
 	return workload.Key{Namespace: sharedText(object.Namespace), Kind: workload.ScaledJob, Name: sharedText(object.Labels[scaledJobLabel])}
 }
@@ -34,7 +37,7 @@ func shrinkJob(job *batchv1.Job) *workload.Job {
 	}
 	suspended := job.Spec.Suspend != nil && *job.Spec.Suspend
 	if suspended {
-		record.Suspended = record.Created
+		record.Suspended, record.Queued = record.Created, job.Labels[kueueLabel] != ""
 	}
 	if job.DeletionTimestamp != nil {
 		record.Ending = job.DeletionTimestamp.Time

@@ -24,6 +24,12 @@ var blockedBy = map[string]workload.StuckReason{
 	"RunContainerError": workload.StuckConfigError, "CrashLoopBackOff": workload.StuckCrashLoop,
 }
 
+// injectedFirst is the sidecars that admission webhooks put ahead of a pod's own containers.
+var injectedFirst = []string{"linkerd-proxy", "istio-proxy", "kuma-sidecar", "consul-dataplane", "gke-gcsfuse-sidecar"}
+
+// podFailures is the kubelet's reasons for ending a whole pod.
+var podFailures = map[string]workload.FailureReason{"Evicted": workload.FailureEvicted, "DeadlineExceeded": workload.FailureDeadline}
+
 func shrinkJobPod(pod *corev1.Pod) *workload.Pod {
 	job := metav1.GetControllerOfNoCopy(pod)
 	if job == nil || job.Kind != "Job" {
@@ -47,6 +53,7 @@ func shrinkPod(pod *corev1.Pod, owner workload.Key) *workload.Pod {
 	}
 	worker := workerOf(pod)
 	readWorker(record, pod, worker)
+	record.Failure, record.Recovered = containerFailure(pod, worker), record.Exited.IsZero() && initRecovered(pod)
 
 	// A sidecar's trouble does not stop a worker that runs.
 	if !record.Working && !record.Lingering && !record.Done() {
@@ -64,19 +71,42 @@ func shrinkPod(pod *corev1.Pod, owner workload.Key) *workload.Pod {
 			record.Blocked = workload.StuckUnschedulable
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue:
 			record.Failure = workload.FailureEvicted
+		case record.Working && nodeLost(pod, condition):
+			record.Working, record.Exited = false, condition.LastTransitionTime.Time
 		}
 	}
-	if pod.Status.Reason == "Evicted" {
-		record.Failure = workload.FailureEvicted
-	}
+	record.Failure = cmp.Or(podFailures[pod.Status.Reason], record.Failure)
 	return record
 }
 
-// workerOf is the status of the pod's default container, else of its first.
+// nodeLost recognises the node controller's mark on the pods of a silent node, whose containers
+// stay "running". A kubelet gives a reason whenever it finds a pod not ready.
+func nodeLost(pod *corev1.Pod, ready corev1.PodCondition) bool {
+	return ready.Type == corev1.PodReady && ready.Status == corev1.ConditionFalse && ready.Reason == "" &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.ContainersReady && c.Status == corev1.ConditionTrue
+		})
+}
+
+func initRecovered(pod *corev1.Pod) (recovered bool) {
+	for _, status := range pod.Status.InitContainerStatuses {
+		if status.RestartCount == 0 {
+			continue
+		}
+		if ended := status.State.Terminated; !status.Ready && (ended == nil || ended.ExitCode != 0) {
+			return false
+		}
+		recovered = true
+	}
+	return recovered
+}
+
+// workerOf is the status of the pod's default container, else of the first of its own.
 func workerOf(pod *corev1.Pod) corev1.ContainerStatus {
 	names := []string{pod.Annotations[defaultContainerAnnotation]}
-	if len(pod.Spec.Containers) > 0 {
-		names = append(names, pod.Spec.Containers[0].Name)
+	if containers := pod.Spec.Containers; len(containers) > 0 {
+		own := slices.IndexFunc(containers, func(c corev1.Container) bool { return !slices.Contains(injectedFirst, c.Name) })
+		names = append(names, containers[max(own, 0)].Name)
 	}
 	for _, name := range names {
 		if at := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == name }); at >= 0 {
@@ -103,16 +133,23 @@ func readWorker(record *workload.Pod, pod *corev1.Pod, worker corev1.ContainerSt
 		final := policy == corev1.RestartPolicyNever || policy == corev1.RestartPolicyOnFailure && ended.ExitCode == 0
 		record.Lingering = final && slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Terminated == nil })
 	}
+}
 
+func containerFailure(pod *corev1.Pod, worker corev1.ContainerStatus) workload.FailureReason {
 	for _, status := range slices.Concat([]corev1.ContainerStatus{worker}, pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-		if ended != nil && ended.Reason == "OOMKilled" {
-			record.Failure = workload.FailureOutOfMemory
-		} else if ended != nil && ended.ExitCode != 0 {
-			record.Failure = workload.FailureExitCode
+		ended, before := status.State.Terminated, status.LastTerminationState.Terminated
+		// The Job controller deletes a pod as its last restart begins, so the run before that one holds the cause.
+		if ended == nil || pod.DeletionTimestamp != nil && before != nil && ended.ExitCode != 0 && ended.Reason != "OOMKilled" {
+			ended = before
 		}
-		if record.Failure != "" {
-			return
+		switch {
+		// The kubelet makes up an exit code for a container that it has lost track of.
+		case ended == nil, ended.Reason == "ContainerStatusUnknown":
+		case ended.Reason == "OOMKilled":
+			return workload.FailureOutOfMemory
+		case ended.ExitCode != 0:
+			return workload.FailureExitCode
 		}
 	}
+	return ""
 }

@@ -110,6 +110,27 @@ func TestShrinkPod(t *testing.T) {
 			"", "Never", `phase: Failed, containerStatuses: [{name: a, state: {terminated: {exitCode: 128, startedAt: "1970-01-01T00:00:00Z", finishedAt: T3}}}]`,
 			workload.Pod{Phase: workload.PodFailed, Began: at(3), Exited: at(3), Failure: workload.FailureExitCode},
 		},
+		"killed as its last restart began": {
+			"deletionTimestamp: T5", "OnFailure", `phase: Failed, containerStatuses: [{name: a, state: {terminated: {exitCode: 143, startedAt: T2, finishedAt: T3}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]`,
+			workload.Pod{Phase: workload.PodFailed, Began: at(2), Exited: at(3), Deadline: at(5), Failure: workload.FailureOutOfMemory},
+		},
+		"past its own deadline": {
+			"", "Never", `phase: Failed, reason: DeadlineExceeded, containerStatuses: [{name: a, state: {terminated: {exitCode: 143}}}]`,
+			workload.Pod{Phase: workload.PodFailed, Failure: workload.FailureDeadline},
+		},
+		"lost by its kubelet": {
+			"", "Never", `phase: Failed, containerStatuses: [{name: a, state: {terminated: {exitCode: 137, reason: ContainerStatusUnknown}}}]`, workload.Pod{Phase: workload.PodFailed},
+		},
+		"on a lost node": {
+			"", "Never", `conditions: [{type: Ready, status: "False", lastTransitionTime: T4}, {type: ContainersReady, status: "True"}], containerStatuses: [{name: a, ` + runs + `}]`,
+			workload.Pod{Began: at(2), Exited: at(4)},
+		},
+		"behind a readiness gate": {
+			"", "Never", `conditions: [{type: Ready, status: "False", reason: ReadinessGatesNotReady}, {type: ContainersReady, status: "True"}], containerStatuses: [{name: a, ` + runs + `}]`,
+			workload.Pod{Began: at(2), Working: true},
+		},
+		"with an init container on its next try":   {"", "OnFailure", `initContainerStatuses: [{name: i, restartCount: 2, ` + runs + `}]`, workload.Pod{}},
+		"with an init container that came through": {"", "OnFailure", `initContainerStatuses: [{name: i, restartCount: 2, ` + succeeds + `}]`, workload.Pod{Recovered: true}},
 		"evicted":   {"", "Never", `phase: Failed, reason: Evicted`, workload.Pod{Phase: workload.PodFailed, Failure: workload.FailureEvicted}},
 		"preempted": {"deletionTimestamp: T5", "Never", `conditions: [{type: DisruptionTarget, status: "True"}]`, workload.Pod{Deadline: at(5), Failure: workload.FailureEvicted}},
 	} {
@@ -119,6 +140,13 @@ func TestShrinkPod(t *testing.T) {
 			c.want.Owner, c.want.UID, c.want.Name, c.want.Created = orders, "u", "p", at(1)
 			expectRecord(t, shrinkPod(pod, orders), &c.want)
 		})
+	}
+}
+
+func TestAnInjectedProxyIsNotTheWorker(t *testing.T) {
+	for containers, want := range map[string]string{"[{name: linkerd-proxy}, {name: app}]": "app", "[{name: linkerd-proxy}]": "linkerd-proxy"} {
+		pod := object[corev1.Pod](t, `{spec: {containers: `+containers+`}, status: {containerStatuses: [{name: linkerd-proxy}, {name: app}]}}`)
+		expectEqual(t, workerOf(pod).Name, want)
 	}
 }
 
