@@ -13,8 +13,8 @@ type deadLetterLevel struct {
 	queues []string
 	since  time.Time
 	level  float64
-	// awaited means that a queue was known not to exist yet, so that all in it is new.
-	awaited bool
+	// awaited is the route on which a queue was known not to exist yet, so that all in it is new.
+	awaited workload.Opt[string]
 	// arrived is the sum of all rises, and rises holds those of the window.
 	arrived float64
 	rises   []rise
@@ -40,14 +40,16 @@ func (j *judge) readDeadLetters() {
 	}
 	state := &j.memory.deadLetters
 	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
-	state.awaited = state.awaited || slices.ContainsFunc(j.trusted, func(r *workload.QueueReport) bool { return r != nil && r.AwaitsDeadLetters })
+	if slices.ContainsFunc(j.trusted, func(r *workload.QueueReport) bool { return r != nil && r.AwaitsDeadLetters }) {
+		state.awaited = workload.Some(j.deadLetterRoute())
+	}
 	if out.Messages = sumQueues(j.out.DeadLetterQueues).Depth; !out.Messages.Known {
 		return
 	}
 
 	if !slices.Equal(state.queues, paths) {
 		level := out.Messages.Value
-		if state.awaited {
+		if state.awaited == workload.Some(j.deadLetterRoute()) {
 			level = min(state.level, level)
 		}
 		*state = deadLetterLevel{queues: paths, since: j.now, level: level, arrived: state.arrived}
@@ -66,6 +68,15 @@ func (j *judge) readDeadLetters() {
 	if arrived := state.recent(); arrived > 0 {
 		out.New = workload.Some(arrived)
 	}
+}
+
+// deadLetterRoute identifies what the dead-letter queues are found from.
+func (j *judge) deadLetterRoute() string {
+	route := j.Options.DeadLetterQueue
+	for _, queue := range j.out.Queues {
+		route += " " + queue.Path
+	}
+	return route
 }
 
 // recent is how many dead letters arrived in the window.

@@ -188,7 +188,9 @@ func (j *judge) depthFromKEDA(i int) workload.Queue {
 	// The broker learns of a deleted queue before KEDA's frozen value gives itself away.
 	gone := j.depths[i].Status == workload.StatusNotFound && !j.trusted[i].Guessed &&
 		j.within(j.memory.brokerRead, j.patience())
-	if !trigger.Value.Known || trigger.Value.Value < 0 || trigger.Capped || gone {
+	// KEDA reads a query with no result as 0.
+	noResult := j.depths[i].Status == workload.StatusNoData && j.Traits[i].Meaning == scaling.Query && trigger.Value.Value == 0
+	if !trigger.Value.Known || trigger.Value.Value < 0 || trigger.Capped || gone || noResult {
 		return workload.Queue{}
 	}
 	depth := workload.Queue{Path: metric.Metric, Depth: trigger.Value}

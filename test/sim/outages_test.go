@@ -84,6 +84,36 @@ func TestAQueryThatWasNeverSeenIsNotIdle(t *testing.T) {
 	watch(t, w, 2*window).always("unknown", isUnknown)
 }
 
+func TestAQueryWithNoResultIsNoEmptyBacklog(t *testing.T) {
+	w := New(0, 1)
+	queue := w.AddTrigger("prometheus", "threshold", "10")
+	queue.Unread, queue.NoData = false, true
+	all(deployment, annotate(workload.AnnotationBacklogTriggers, "all"), (*World).StartExporter, wait(minute))(w)
+	watch(t, w, window).always("no backlog", noBacklog)
+	queue.Level = 7
+	watch(t, w, window).from(minute).always("KEDA's value", func(a *assess.Assessment) bool { return a.Backlog.Messages == workload.Some(7.0) })
+}
+
+func TestOnlyTheAwaitedDeadLetterQueueIsBornEmpty(t *testing.T) {
+	for name, c := range map[string]struct {
+		change action
+		want   float64
+	}{
+		"the awaited queue is made":     {all(), 500},
+		"an old queue is annotated":     {annotate(workload.AnnotationDeadLetterQueue, "old"), 0},
+		"the trigger names another one": {func(w *World) { w.Queue().Name = "another" }, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(0, 1)
+			all(sqs(), deadLetterQueue, func(w *World) { w.Queue().Unmade = true }, (*World).StartExporter, wait(minute), c.change)(w)
+			w.Queue().Unmade, w.Queue().DeadLetters = false, 500
+			if got := watch(t, w, 3*minute).last().DeadLetters.New; got != workload.Some(c.want) {
+				t.Errorf("%v dead letters are new, want %g", got, c.want)
+			}
+		})
+	}
+}
+
 func TestTheWarmUpStartsWhenTheSourcesFirstAnswer(t *testing.T) {
 	w := New(0, 1)
 	all(sqs(), metricsOff.apply, workers(func(w *Worker) { w.Deaf = true }), send(60, Good), wait(minute))(w)

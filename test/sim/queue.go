@@ -55,6 +55,10 @@ type Queue struct {
 	// Phantom is added to the broker's counts of the queue and of its dead letters.
 	Phantom int
 	Deleted bool
+	// NoData means that the broker's query has no result, and Unmade that the dead-letter queue does not exist yet.
+	NoData, Unmade bool
+	// Name tells the queue from one that the trigger named before.
+	Name string
 	// Denied fails KEDA's reads with an error, and Skipped without one.
 	Denied, Skipped bool
 
@@ -157,15 +161,19 @@ func (q *Queue) report(w *World, index int) *workload.QueueReport {
 		queue, letters = workload.Queue{Status: workload.StatusTimeout}, workload.Queue{Status: workload.StatusTimeout}
 	case q.Deleted:
 		queue = workload.Queue{Status: workload.StatusNotFound}
+	case q.NoData:
+		queue = workload.Queue{Status: workload.StatusNoData}
+	case q.Unmade:
+		report.AwaitsDeadLetters = true
 	case q.MaxReceives > 0:
 		report.Routing = workload.RoutingDeadLetter
 	default:
 		report.Routing = workload.RoutingNone
 	}
-	queue.Path = "region/account/queue-" + strconv.Itoa(index)
+	queue.Path = "region/account/queue-" + q.Name + strconv.Itoa(index)
 	letters.Path = queue.Path + "-dlq"
 	report.Queues = []workload.Queue{queue}
-	if q.MaxReceives > 0 {
+	if q.MaxReceives > 0 && !q.Unmade {
 		report.DeadLetters = []workload.Queue{letters}
 	}
 	return report
