@@ -52,7 +52,7 @@ func TestBadOptionsAreRefusedByTheirFlag(t *testing.T) {
 }
 
 func TestALookAtAnUnreadableClusterIsAnErrorAndNoEmptyTable(t *testing.T) {
-	for code, advice := range map[int]string{http.StatusForbidden: "RBAC role", http.StatusNotFound: "CRDs are not installed"} {
+	for code, advice := range map[int]string{http.StatusUnauthorized: "log in again", http.StatusForbidden: "RBAC role", http.StatusNotFound: "CRDs are not installed"} {
 		for _, observe := range []time.Duration{0, time.Hour} {
 			fleet, err := Look(t.Context(), refusingCluster(t, code), observe, nil)
 			if fleet != nil || err == nil || !strings.Contains(err.Error(), advice) || strings.Contains(err.Error(), "hunter2") {

@@ -73,6 +73,11 @@ func Look(ctx context.Context, options Options, observe time.Duration, progress 
 	for _, source := range fleet.Sources {
 		platform := source.Source == workload.SourceKubernetes || e.cluster == nil && len(fleet.Workloads) == 0
 		if platform && source.Status != workload.StatusOK && source.LastSuccess.IsZero() {
+			if source.Source == workload.SourceKubernetes && ctx.Err() == nil {
+				if err := e.cluster.CheckLogin(ctx, options.Timeout()); err != nil {
+					return nil, err
+				}
+			}
 			return nil, errors.New(cmp.Or(source.Advice, "There is no answer yet from "+source.Source+"."))
 		}
 	}

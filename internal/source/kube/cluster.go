@@ -4,7 +4,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
@@ -22,36 +21,11 @@ import (
 	"k8s.io/client-go/dynamic"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // As kubectl has it.
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"keda-backlog-exporter/internal/manifest"
 	"keda-backlog-exporter/internal/source/poll"
 	"keda-backlog-exporter/internal/workload"
 )
-
-// Access says which cluster to use. Empty, it means kubectl's rules, then the pod's own account.
-type Access struct {
-	Kubeconfig, Context string
-}
-
-func (a Access) loader() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = a.Kubeconfig
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: a.Context})
-}
-
-// Namespace returns the context's namespace, as kubectl would.
-func (a Access) Namespace() (string, error) {
-	namespace, _, err := a.loader().Namespace()
-	return namespace, explainConfig(err)
-}
-
-func explainConfig(err error) error {
-	if clientcmd.IsEmptyConfig(err) {
-		return errors.New("no cluster is configured: give --kubeconfig, set KUBECONFIG or run in a pod (the demo command needs none)")
-	}
-	return err
-}
 
 // Cluster is a connection to an API server.
 type Cluster struct {
@@ -70,7 +44,7 @@ type Cluster struct {
 func Connect(access Access) (*Cluster, error) {
 	config, err := access.loader().ClientConfig()
 	if err != nil {
-		return nil, explainConfig(err)
+		return nil, access.explain(err)
 	}
 	own, err := rest.InClusterConfig()
 	return connect(config, err == nil && own.Host == config.Host)
