@@ -47,8 +47,10 @@ e2e: build
 	$(E2E_TEST) -p 1 $(E2E_ALONE)
 	$(E2E_TEST) -p 2 $(filter-out $(E2E_ALONE),$(wildcard ./test/e2e/*))
 
+# Not `go run`, which reports Ctrl-C as a failure.
 lab: build
-	go run ./test/cmd/lab up
+	go build -o bin/lab ./test/cmd/lab
+	bin/lab up
 
 record: build
 	RECORD=internal/replay/recordings/fleet.jsonl.gz $(E2E_TEST) ./test/e2e/fleet
