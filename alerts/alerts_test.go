@@ -108,6 +108,13 @@ func TestYourOwnRunbooksComeBeforeTheExporters(t *testing.T) {
 	}
 }
 
+func TestExplainAsksTheExporterWhoseAddressIsKnown(t *testing.T) {
+	all := rules(t, func(o *alerts.Options) { o.ExporterURL = "http://localhost:9877/r&d" })
+	if got := named(t, all, alerts.AtCapacity).Annotations["explain"]; !strings.HasSuffix(got, "}} --exporter-url 'http://localhost:9877/r&d'") {
+		t.Errorf("the command is %s", got)
+	}
+}
+
 func TestThresholdsAndDurationsApply(t *testing.T) {
 	all := rules(t, func(o *alerts.Options) {
 		o.Speedup, o.DeadLetters, o.StuckShare, o.KeepFiringFor = 15, 25, 0.8, 0

@@ -6,6 +6,7 @@ import (
 
 	"keda-backlog-exporter/collector"
 	"keda-backlog-exporter/dashboards"
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/internal/workload"
 )
 
@@ -15,6 +16,10 @@ func (w writer) links(alert *Alert) map[string]string {
 	if alert.Scope == PerWorkload {
 		links["explain"] = fmt.Sprintf("keda-backlog-exporter explain -n %s {{ $labels.%s | toLower }}/%s",
 			shellWord(collector.LabelNamespace), collector.LabelKind, shellWord(collector.LabelWorkload))
+		// Without the exporter's history, explain cannot see the faults that show only over time.
+		if w.ExporterURL != "" {
+			links["explain"] += " --exporter-url " + human.Shell(w.ExporterURL)
+		}
 	}
 	if w.ExporterURL != "" {
 		links["status_url"] = under(w.ExporterURL, "")

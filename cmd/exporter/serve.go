@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -56,6 +57,9 @@ func addServe(app *kingpin.Application, g *globals) command {
 			return fmt.Errorf("--web.config.file: %w", err)
 		}
 		if *checkOnly {
+			if g.engine.ConfigFile == "" && *web.Listen.WebConfigFile == "" {
+				return errors.New("--config.check needs --config.file or --web.config.file")
+			}
 			if err := engine.CheckConfig(g.engine); err != nil {
 				return err
 			}

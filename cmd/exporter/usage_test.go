@@ -25,6 +25,7 @@ func TestASlipOnTheCommandLineIsNamed(t *testing.T) {
 		"status -A -o yaml":       "--output: enum value must be one of text,json",
 		"--window=10":             "--window: time: missing unit",
 		"status --context":        "expected argument for flag '--context'",
+		"--config.check":          "needs --config.file",
 		"status --exporter-url=":  "--exporter-url is empty",
 
 		"status -n a,b --exporter-url=" + server.URL:       "repeat the flag",

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,18 +19,6 @@ type Command struct {
 	Changes bool
 }
 
-var shellSafe = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
-
-// Shell joins arguments so that a shell reads each as one literal word. It uses
-// only single quotes, since an interactive shell expands "!" in double ones.
-func Shell(args ...string) string {
-	quoted := make([]string, len(args))
-	for i, arg := range args {
-		quoted[i] = choose(shellSafe.MatchString(arg), arg, "'"+strings.ReplaceAll(human.Printable(arg), "'", `'\''`)+"'")
-	}
-	return strings.Join(quoted, " ")
-}
-
 // commands collects the next steps for one workload. Objects are always named as
 // KIND/NAME, so that no name can pass for a flag.
 type commands struct {
@@ -45,7 +32,7 @@ func nextCommands(fleet *assess.Fleet, a *assess.Assessment, kubectlFlags []stri
 	if a.Kind == workload.ContainerAppJob {
 		// The namespace is a resource group, and after an @ our name for its subscription.
 		group, _, _ := strings.Cut(a.Namespace, "@")
-		return []Command{{Why: "List the executions", Line: Shell("az", "containerapp", "job", "execution", "list", "--resource-group="+group, "--name="+a.Name, "--output=table")}}
+		return []Command{{Why: "List the executions", Line: human.Shell("az", "containerapp", "job", "execution", "list", "--resource-group="+group, "--name="+a.Name, "--output=table")}}
 	}
 	c := commands{Assessment: a, flags: kubectlFlags, kedaNamespace: cmp.Or(fleet.KEDANamespace, "keda")}
 	c.forVerdict()
@@ -105,7 +92,7 @@ func (c *commands) forVerdict() {
 const operatorLabel = "app=keda-operator"
 
 func (c *commands) add(why string, changes bool, namespace string, args ...string) {
-	line := Shell(slices.Concat([]string{"kubectl"}, c.flags, []string{"-n", namespace}, args)...)
+	line := human.Shell(slices.Concat([]string{"kubectl"}, c.flags, []string{"-n", namespace}, args)...)
 	if !slices.ContainsFunc(c.list, func(other Command) bool { return other.Line == line }) {
 		c.list = append(c.list, Command{why, line, changes})
 	}
@@ -138,7 +125,7 @@ func (c *commands) events(why string) {
 
 func (c *commands) operatorLog() {
 	c.add("Read what the operator logs about it", false, c.kedaNamespace, "logs", "-l", operatorLabel, "--since=15m", "--tail=-1")
-	c.list[len(c.list)-1].Line += " | " + Shell("grep", "-F", `"`+c.Name+`"`)
+	c.list[len(c.list)-1].Line += " | " + human.Shell("grep", "-F", `"`+c.Name+`"`)
 }
 
 func (c *commands) autoscaler() {

@@ -84,14 +84,3 @@ func TestAContainerAppJobGetsNoKubectl(t *testing.T) {
 	wantNone(t, commandLines(a), "kubectl")
 	wantInOrder(t, commandLines(a), "az containerapp job execution list '--resource-group=rg(eu)' --name=orders")
 }
-
-func TestEachArgumentStaysOneWord(t *testing.T) {
-	for arg, want := range map[string]string{
-		"job/a-1.b": "job/a-1.b", "a=b": "a=b", "": "''", "=ls": "'=ls'", "~": "'~'", "a b": "'a b'", "$(id)": "'$(id)'", "`id`;*": "'`id`;*'",
-		"it's!": `'it'\''s!'`, "a\n": "'a\ufffd'",
-	} {
-		if got := Shell(arg); got != want {
-			t.Errorf("Shell(%q) = %s, want %s", arg, got, want)
-		}
-	}
-}

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -172,20 +174,21 @@ func ParseKind(text string) (workload.Kind, error) {
 	return "", fmt.Errorf("%q is not a kind of workload; use scaledjob (sj), scaledobject (so) or containerappjob", text)
 }
 
-// ParseReference reads [KIND/]NAME, or KIND and NAME as two arguments.
-func ParseReference(args []string) (kind workload.Kind, name string, err error) {
-	text := strings.Join(args, "/")
-	switch parts := strings.Split(text, "/"); {
-	case len(parts) > 2 || slices.Contains(parts, ""):
-		return "", "", fmt.Errorf("%q does not name one workload; give NAME or KIND/NAME, and the namespace with -n", strings.Join(args, " "))
-	case len(parts) == 1:
-		return "", text, nil
-	default:
-		if kind, err = ParseKind(parts[0]); err != nil {
-			return "", "", fmt.Errorf("%w, and give a namespace with -n", err)
-		}
-		return kind, parts[1], nil
+// ParseReference reads NAME, KIND/NAME, KIND and NAME as two arguments, or the
+// NAMESPACE/NAME that reports and alerts write. A word that is a kind is taken for one.
+func ParseReference(args []string) (key workload.Key, err error) {
+	parts := strings.Split(strings.Join(args, "/"), "/")
+	if len(parts) > 2 || slices.Contains(parts, "") {
+		return key, fmt.Errorf("%q does not name one workload; give NAME or KIND/NAME, and the namespace with -n", strings.Join(args, " "))
 	}
+	key.Name = parts[len(parts)-1]
+	if len(parts) == 1 {
+		return key, nil
+	}
+	if key.Kind, err = ParseKind(parts[0]); err != nil && len(args) == 1 {
+		key.Namespace, err = parts[0], nil
+	}
+	return key, err
 }
 
 // One returns the fleet with only the workload that the query names, or an error
@@ -207,7 +210,7 @@ func (q Query) notFound(fleet *assess.Fleet) error {
 		return fmt.Errorf("%s; did you mean:%s", problem, choices(alike))
 	}
 	if !Incomplete(fleet, q.Namespaces) {
-		return fmt.Errorf("%s.%s `status -A` lists all workloads but those annotated %s", problem, q.WiderScope(), workload.AnnotationIgnore)
+		return errors.New(problem + "." + cmp.Or(q.WiderScope(), " `status -A` lists all but those annotated "+workload.AnnotationIgnore+"."))
 	}
 	var troubles strings.Builder
 	for _, source := range Sources(fleet) {
@@ -251,7 +254,7 @@ func choices(workloads []*assess.Assessment) string {
 	const most = 10
 	var out strings.Builder
 	for _, a := range workloads[:min(len(workloads), most)] {
-		out.WriteString("\n  " + Shell(reference(a.Key), "-n", a.Namespace))
+		out.WriteString("\n  " + human.Shell(reference(a.Key), "-n", a.Namespace))
 	}
 	if len(workloads) > most {
 		fmt.Fprintf(&out, "\n  and %d more", len(workloads)-most)

@@ -72,12 +72,12 @@ func TestReferencesFollowKubectl(t *testing.T) {
 		"a.b": "", "sj/a.b": workload.ScaledJob, "ScaledJob/a.b": workload.ScaledJob, "scaledjobs.keda.sh/a.b": workload.ScaledJob,
 		"so a.b": workload.ScaledObject, "containerappjob/a.b": workload.ContainerAppJob,
 	} {
-		if kind, name, err := ParseReference(strings.Fields(text)); err != nil || kind != want || name != "a.b" {
-			t.Errorf("%s gives %q, %q, %v", text, kind, name, err)
+		if key, err := ParseReference(strings.Fields(text)); err != nil || key != (workload.Key{Kind: want, Name: "a.b"}) {
+			t.Errorf("%s gives %+v, %v", text, key, err)
 		}
 	}
-	for _, text := range []string{"", "sj/", "/a", "shop/orders", "shop/sj/orders", "sj/a sj/b"} {
-		if _, _, err := ParseReference(strings.Fields(text)); err == nil || !strings.Contains(err.Error(), "-n") {
+	for _, text := range []string{"", "sj/", "/a", "shop/sj/orders", "sj/a sj/b"} {
+		if _, err := ParseReference(strings.Fields(text)); err == nil || !strings.Contains(err.Error(), "-n") {
 			t.Errorf("%q gives %v", text, err)
 		}
 	}

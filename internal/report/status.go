@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"keda-backlog-exporter/internal/assess"
+	"keda-backlog-exporter/internal/human"
 )
 
 // Origin says where a fleet came from, so that suggested commands ask the same place.
@@ -42,7 +43,7 @@ func (t Terminal) Status(fleet *assess.Fleet, query Query, origin Origin) error 
 	if len(rows) > 0 && rows[0].State != OK {
 		s.heading("Next")
 		explain := []string{origin.Program, "explain", reference(rows[0].Key), "-n", rows[0].Namespace}
-		s.line(spaces(2), plain(Shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
+		s.line(spaces(2), plain(human.Shell(slices.Concat(explain, origin.KubectlFlags, origin.OwnFlags)...)))
 	}
 	return s.flush()
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"keda-backlog-exporter/alerts"
-	"keda-backlog-exporter/internal/report"
+	"keda-backlog-exporter/internal/human"
 	"keda-backlog-exporter/test/cases"
 	"keda-backlog-exporter/test/cases/stage"
 	"keda-backlog-exporter/test/lab"
@@ -75,11 +75,11 @@ func envScript(env []string, programs ...string) []byte {
 	script := []byte("unset AWS_PROFILE AWS_SESSION_TOKEN AWS_ENDPOINT_URL_SQS\n")
 	for _, variable := range env {
 		if name, value, _ := strings.Cut(variable, "="); name == "KUBECONFIG" || name == "EXPORTER" || strings.HasPrefix(name, "AWS_") {
-			script = fmt.Appendf(script, "export %s=%s\n", name, report.Shell(value))
+			script = fmt.Appendf(script, "export %s=%s\n", name, human.Shell(value))
 		}
 	}
 	for _, program := range programs {
-		script = fmt.Appendf(script, "export PATH=%s:\"$PATH\"\n", report.Shell(filepath.Dir(program)))
+		script = fmt.Appendf(script, "export PATH=%s:\"$PATH\"\n", human.Shell(filepath.Dir(program)))
 	}
 	return script
 }

@@ -114,7 +114,7 @@ func TestCLIAgainstTheExporter(t *testing.T) {
 		t.Errorf("explain has %d samples of history", len(history))
 	}
 	wantMatches(t, c.run(t, 2, "explain", "so/thumbnails"), "did you mean:\n +scaledjob/thumbnails -n payments")
-	wantMatches(t, c.run(t, 2, "explain", "payments/thumbnails"), "not a kind")
+	wantMatches(t, c.run(t, 1, "explain", "payments/thumbnails"), "slots_stuck")
 }
 
 func TestCLIFromAKubeconfig(t *testing.T) {

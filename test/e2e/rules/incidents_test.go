@@ -351,7 +351,7 @@ func TestOptionsApplyAndOddNamesStayText(t *testing.T) {
 	identity := labels("site", "eu", "owner", "ana", "namespace", group, "workload_namespace", group, "workload_kind", "ScaledJob", "workload", "resize")
 	tests := []lab.Fields{textTest(environments, firing{alerts.Starved, identity, from(12)}, lab.Fields{
 		"description":   "ScaledJob " + group + "/resize: " + starved.Meaning + numbers + "\nFirst step: " + starved.Action + " " + starved.Avoid,
-		"explain":       `keda-backlog-exporter explain -n r\&d\ \(eu\)\"\}\{\{\ 1\ \}\}\\\%s scaledjob/resize`,
+		"explain":       `keda-backlog-exporter explain -n r\&d\ \(eu\)\"\}\{\{\ 1\ \}\}\\\%s scaledjob/resize --exporter-url http://localhost:9877`,
 		"status_url":    "http://localhost:9877/",
 		"runbook_url":   "http://localhost:9877/runbooks/KedaBacklogStarved.md",
 		"dashboard_url": "http://localhost:3000/d/keda-backlog-scaledjob?from=now-3h&to=now&var-cluster=eu&var-namespace=r%26d+%28eu%29%22%7D%7B%7B+1+%7D%7D%5C%25s&var-workload=resize",
