@@ -49,9 +49,6 @@ func New(workloadLabels []string) (*Collector, error) {
 	return c, nil
 }
 
-// Gather returns a snapshot's metric families, with no workload labels copied.
-func Gather(snapshot *tracker.Snapshot) []*dto.MetricFamily { return (&Collector{}).Gather(snapshot) }
-
 // Gather returns a snapshot's metric families, sorted by name.
 func (c *Collector) Gather(snapshot *tracker.Snapshot) []*dto.MetricFamily {
 	b := newBuilder()

@@ -118,7 +118,7 @@ func TestTheLastScrapeIsAsRecorded(t *testing.T) {
 func TestEveryScrapeIsConsistentAndPassesTheLinter(t *testing.T) {
 	snapshots := must(played())
 	for i := len(snapshots) - 1; i >= 0; i -= 10 {
-		families := collector.Gather(snapshots[i])
+		families := new(collector.Collector).Gather(snapshots[i])
 		// Gatherers checks types, label names and duplicate series.
 		if _, err := (prometheus.Gatherers{prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) { return families, nil })}).Gather(); err != nil {
 			t.Fatal(err)

@@ -110,10 +110,10 @@ func BenchmarkGrowth(b *testing.B) {
 		later := liveMiB() - before
 
 		snapshot := s.Preview()
-		families := collector.Gather(snapshot)
+		families := new(collector.Collector).Gather(snapshot)
 		values := []float64{
 			medianMillis(9, func() { s.Preview() }),
-			medianMillis(9, func() { collector.Gather(snapshot) }),
+			medianMillis(9, func() { new(collector.Collector).Gather(snapshot) }),
 			medianMillis(9, func() {
 				for _, family := range families {
 					_, err := expfmt.MetricFamilyToText(io.Discard, family)
