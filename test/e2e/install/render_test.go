@@ -125,6 +125,14 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestThePlatformMayChooseTheUser(t *testing.T) {
+	t.Parallel()
+	got := podOf(t, "podSecurityContext: {runAsUser: null, runAsGroup: null, fsGroup: null}").Spec.SecurityContext
+	if got.RunAsUser != nil || got.RunAsGroup != nil || got.FSGroup != nil || got.RunAsNonRoot == nil || got.SeccompProfile == nil {
+		t.Errorf("the pod's security context is %v", got)
+	}
+}
+
 func TestTheSoftMemoryLimitFollowsTheHardOne(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
