@@ -21,6 +21,8 @@ type judge struct {
 	// visible is whether the platform can be read, and with it status and slots.
 	visible bool
 	pause   workload.Pause
+	// believed is the part of the workload's status that can be trusted.
+	believed *workload.Status
 	// stopped says why KEDA is taken to have stopped polling, if it is.
 	stopped string
 	// trusted holds the usable broker reports by trigger, and depths their sums.
@@ -34,8 +36,10 @@ type judge struct {
 	retryingJobs int
 	// youngestWorker is when the newest running worker began.
 	youngestWorker time.Time
-	runTimes       runTimes
-	points         []point
+	// newWorkers is the running workers of which isNew holds.
+	newWorkers int
+	runTimes   runTimes
+	points     []point
 }
 
 // Assess judges one workload, and returns what the next call must be given in State.Memory.
@@ -57,6 +61,7 @@ func Assess(state *State, env *Env, now time.Time) (*Assessment, Memory) {
 	j.followDemand()
 	j.recordSample()
 	j.readTrend()
+	j.followBatches()
 	j.giveVerdict()
 	j.followRecovery()
 	j.lint()

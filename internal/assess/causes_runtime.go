@@ -43,6 +43,7 @@ func (j *judge) slotsStuck() *finding {
 	f.add("The oldest has been in this state for %s.", j.ago(f.onset))
 	if limit, learned := j.overrunAfter(); slots.StuckBy[workload.StuckOverrun] > 0 && learned {
 		f.add("Recent Jobs took up to %s, so one is overrun after %s.", human.Seconds(j.out.Jobs.P99Seconds.Value), human.Duration(limit.Value))
+		f.add("If runs this long are normal, set %s.", workload.AnnotationExpectedDuration)
 	} else if slots.StuckBy[workload.StuckOverrun] > 0 {
 		f.add("%s is %s.", workload.AnnotationExpectedDuration, human.Duration(limit.Value))
 	}
@@ -62,7 +63,7 @@ func (j *judge) jobsFailing() *finding {
 	if j.out.Jobs == nil {
 		return nil
 	}
-	f := cmp.Or(j.endsFailing(), j.retriesFailing(), j.stillFailing())
+	f := cmp.Or(j.endsFailing(), j.retriesFailing(), j.failingAmongEmptyRuns(), j.stillFailing())
 	if f == nil {
 		return nil
 	}
@@ -149,6 +150,44 @@ func (j *judge) retriesFailing() *finding {
 	return f
 }
 
+// failingAmongEmptyRuns sees through successes that do no work: a failed Job's message stays
+// in flight, where KEDA counts it, and so Jobs start that find nothing to take.
+func (j *judge) failingAmongEmptyRuns() *finding {
+	if j.out.Jobs.Failed < minFailures || j.out.Backlog.Messages.Or(minFailures) < minFailures || j.out.Flow.MessagesPerSecond.Value > 0 ||
+		!j.seen(signNothingToTake, j.env.Window) {
+		return nil
+	}
+	standing := j.memory.verdict.Reason == JobsFailing
+	from := latest(j.unfinishedSince(), j.Rollout)
+	ends, span := j.endsSince(from), j.now.Sub(from)
+	counts := tally(ends)
+	watched := span >= j.env.Window/2 && !j.trendRestarted(j.env.Window/2) && j.prevailed(signWork, 1, j.env.Window/2)
+	if counts.failed < minFailures || counts.succeeded == 0 || !standing && !watched {
+		return nil
+	}
+	f := found(JobsFailing, "%s failed%s in the last %s, and no message was seen to finish.",
+		human.Plural(counts.failed, "Job"), aside(string(commonestFailure(ends))), human.Duration(span))
+	f.add("The Jobs that succeeded may have found nothing to take: at times every message was in flight.")
+	f.onset = ends[slices.IndexFunc(ends, func(e End) bool { return e.Outcome == workload.Failed })].At
+	return f
+}
+
+// unfinishedSince is since when a broker's depth has fallen by no more than the workload's dead letters rose.
+func (j *judge) unfinishedSince() time.Time {
+	history := j.memory.history
+	for i := len(history) - 1; i > 0; i-- {
+		before, after := &history[i-1], &history[i]
+		fall := before.Backlog.Value - after.Backlog.Value
+		if before.DeadLetters.Known && !j.out.DeadLetters.Shared {
+			fall -= max(after.DeadLetters.Value-before.DeadLetters.Value, 0)
+		}
+		if fall > 0 && before.InFlight.Known && after.InFlight.Known {
+			return after.At
+		}
+	}
+	return history[0].At
+}
+
 // stillFailing keeps the verdict while a new set of Jobs starts on its retries.
 func (j *judge) stillFailing() *finding {
 	standing := j.memory.verdict
@@ -233,42 +272,4 @@ func (j *judge) poisonMessages() *finding {
 		f.add("Other workloads share the dead-letter queue, but this one has failures of its own.")
 	}
 	return f
-}
-
-// moved reports any sign of consumption in the last span.
-func (j *judge) moved(span time.Duration) bool {
-	return j.seen(signFinished|signTaken, span) || j.out.Jobs != nil && j.within(j.LastSuccess, span)
-}
-
-// withinRunTime reports that a worker may simply not be done yet.
-func (j *judge) withinRunTime() bool {
-	limit, _ := j.overrunAfter()
-	return limit.Known && j.within(j.youngestWorker, limit.Value)
-}
-
-func (j *judge) noProgress() *finding {
-	waited := j.shows(signWaiting) && j.prevailed(signWaiting, 0.9, j.env.Window)
-	// Starvation shows only from KEDA's next poll, so its window fills a little later than this one.
-	starving := j.shows(signStarved) && j.prevailed(signStarved, 0.9, j.env.Window/2)
-	if !waited || starving || j.moved(j.env.Window) || j.withinRunTime() || j.keepsReceiving() || j.capacityCarriesOver() {
-		return nil
-	}
-	f := found(NoProgress, "Nothing has been seen to leave the queue for %s, with %s running.", human.Duration(j.env.Window), human.Plural(j.out.Slots.Running, "worker"))
-	f.onset = j.out.Slots.Oldest.Since
-	f.add("The oldest worker has run for %s.", j.ago(f.onset))
-	if inFlight := j.out.Backlog.InFlight; inFlight.Known {
-		f.add("The workers hold %s, and have taken no more.", human.Plural(inFlight.Value, "message"))
-	} else if j.out.Flow.Growth.Value > 0 {
-		f.add("Only the depth can be seen, and fast arrivals can hide slow consumption.")
-	}
-	return f
-}
-
-// keepsReceiving tells busy workers from hung ones when arrivals hide every
-// fall: what a hung worker holds returns to the queue after its visibility timeout.
-func (j *judge) keepsReceiving() bool {
-	return j.out.Backlog.InFlight.Value > 0 && !j.out.Flow.MessagesPerSecond.Known && keepsGrowing(j.backlogPoints()) &&
-		slices.ContainsFunc(j.out.Queues, func(q workload.Queue) bool {
-			return q.VisibilitySeconds.Known && q.VisibilitySeconds.Value < j.env.Window.Seconds()
-		})
 }

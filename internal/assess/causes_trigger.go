@@ -102,6 +102,14 @@ func (j *judge) scalerStopped() *finding {
 		f.action, f.proven = "Check the broker, and the network between it and the cluster.", true
 		return f
 	}
+	// Some releases stay Ready through errors, which only an Event tells of while the metrics are off.
+	if j.within(j.memory.caughtIgnoring, j.env.Window) && j.scalerFailedLately() && !j.scraping() && !j.env.Sources[workload.SourceKEDA].lost() {
+		f := found(TriggerFailing, "KEDA fails to read the queue, though it stays Ready.")
+		f.add("%s.", j.stopped)
+		j.addScalerEvidence(f)
+		f.proven = true
+		return f
+	}
 	f := found(ScalerStopped, "%s.", j.stopped)
 	j.addEvent(f, "KEDAScalerFailed")
 	if source := j.env.Sources[workload.SourceKEDA]; source.lost() {
@@ -238,7 +246,7 @@ func (j *judge) overScaling() *finding {
 	}
 
 	standsStill := j.seen(signNothingToTake, j.patience()) && j.prevailed(signNothingToTake, 0.8, j.env.Window) && j.waiting() == 0 &&
-		!j.seen(signFinished|signTaken, j.env.Window)
+		!j.seen(signMoved, j.env.Window)
 	// A Job that holds a message may be doing its work, however alike each poll looks.
 	unheld := j.out.Backlog.InFlight.Value == 0 || j.runTimes.median < j.env.PollInterval.Seconds()/2
 	if !standsStill || !unheld || j.out.Jobs.Succeeded < minSpareJobs || lately.succeeded == 0 {
@@ -258,9 +266,13 @@ func (j *judge) flapping() *finding {
 		return nil
 	}
 	var cutOffs, rebounds []time.Time
+	var lastRest time.Time
 	for i, change := range j.Scalings {
 		if j.cutOff(change) {
 			cutOffs = append(cutOffs, change.At)
+		}
+		if change.To == 0 {
+			lastRest = change.At
 		}
 		if i == 0 || !j.within(change.At, j.env.Window) {
 			continue
@@ -269,10 +281,8 @@ func (j *judge) flapping() *finding {
 			rebounds = append(rebounds, change.At)
 		}
 	}
-	mayRecur := j.out.Backlog.Messages.Value > 0 || !j.out.Backlog.InFlight.Known
-	if n := len(cutOffs); n >= 2 && mayRecur && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))) {
-		f := found(Flapping, "It scaled to zero with work in flight %d times in %s.", n, j.ago(cutOffs[0]))
-		f.add("cooldownPeriod is %d s, and a message that is cut off returns to the queue.", j.Workload.Spec.Object.CooldownSeconds.Or(defaultCooldownSeconds))
+	if f := j.keepsCuttingOff(cutOffs, lastRest); f != nil {
+		f.add("cooldownPeriod is %.0f s, and a message that is cut off returns to the queue.", j.cooldown().Seconds())
 		return f
 	}
 	// A schedule scales in and out because it is told to.
@@ -281,6 +291,22 @@ func (j *judge) flapping() *finding {
 		return nil
 	}
 	return found(Flapping, "It scaled in and straight out again %d times in %s.", len(rebounds), human.Duration(j.env.Window))
+}
+
+// keepsCuttingOff needs two cut-offs, or one with the next well under way, since a cycle takes as long as the cooldown.
+func (j *judge) keepsCuttingOff(cutOffs []time.Time, lastRest time.Time) *finding {
+	n := len(cutOffs)
+	mayRecur := j.out.Backlog.Messages.Value > 0 || !j.out.Backlog.InFlight.Known
+	switch {
+	case n >= 2 && mayRecur && j.within(cutOffs[n-1], max(j.env.Window, 2*cutOffs[n-1].Sub(cutOffs[n-2]))):
+		return found(Flapping, "It scaled to zero with work in flight %d times in %s.", n, j.ago(cutOffs[0]))
+	case n >= 1 && cutOffs[n-1].Equal(lastRest) && j.sustained(signUnguarded, max(j.cooldown()/2, j.env.Window/4)):
+		return found(Flapping, "It scaled to zero with work in flight %s ago, and is set to again: work is in flight, and no trigger is active.", j.ago(lastRest))
+	// An outage can hide the second cut-off.
+	case n == 1 && mayRecur && j.memory.verdict.Reason == Flapping && j.within(cutOffs[0], max(j.env.Window, 3*j.cooldown())):
+		return found(Flapping, "It scaled to zero with work in flight %s ago, and the queue has not been seen to clear.", j.ago(cutOffs[0]))
+	}
+	return nil
 }
 
 // cutOff reports a step to zero that left work undone. The count from before it is up to a poll old.

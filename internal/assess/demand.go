@@ -8,7 +8,10 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
-const defaultCooldownSeconds = 300
+func (j *judge) cooldown() time.Duration {
+	const defaultSeconds = 300
+	return time.Duration(j.Workload.Spec.Object.CooldownSeconds.Or(defaultSeconds)) * time.Second
+}
 
 // redoScaling works KEDA's sum, if every input to it is known.
 func (j *judge) redoScaling() {
@@ -89,11 +92,10 @@ func (j *judge) collectComposite(modifiers workload.Modifiers) bool {
 }
 
 func (j *judge) replicaState() (state scaling.ReplicaState, known bool) {
-	cooldown := time.Duration(j.Workload.Spec.Object.CooldownSeconds.Or(defaultCooldownSeconds)) * time.Second
 	state = scaling.ReplicaState{
 		Replicas:    j.Target.Replicas.Value,
 		Ready:       j.out.Slots.Running,
-		CoolingDown: j.within(j.status().LastActive, cooldown),
+		CoolingDown: j.within(j.status().LastActive, j.cooldown()),
 		Pause:       j.pause,
 		Fallback:    j.status().Fallback.True(),
 	}

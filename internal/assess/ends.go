@@ -15,8 +15,8 @@ const minRunTimes = 5
 // runTimes describes the latest successes, in seconds. It is zero until they are enough.
 type runTimes struct{ mean, median, p99, longest float64 }
 
-func summarise(seconds []float64) runTimes {
-	sorted, sum := append(make([]float64, 0, 128), seconds...), 0.0
+func summarise(runs []float64) runTimes {
+	sorted, sum := append(make([]float64, 0, 128), runs...), 0.0
 	slices.Sort(sorted)
 	for _, run := range sorted {
 		sum += run
@@ -70,18 +70,23 @@ func tally(ends []End) (counts endCounts) {
 	return counts
 }
 
+// The more the run times spread, the further the next may lie beyond those seen.
+const leastMargin, mostMargin = 3, 6
+
+func (r runTimes) spread() float64 { return r.p99 / max(r.median, 1) }
+
 // overrunAfter is the run time past which a Job is overrun, and whether it was only learned.
 func (j *judge) overrunAfter() (limit workload.Opt[time.Duration], learned bool) {
 	if j.Options.Unbounded || j.Options.ExpectedDuration.Known || j.out.Jobs == nil || !j.out.Jobs.P99Seconds.Known {
 		return j.Options.ExpectedDuration, false
 	}
-	// The more the run times vary, the further the next may lie beyond those seen.
-	const leastMargin, mostMargin, pastLongest = 3, 6, 1.5
+	const pastLongest = 1.5
 	runs := j.runTimes
-	margin := min(max(runs.p99/max(runs.median, 1), leastMargin), mostMargin)
-	seconds := max(margin*runs.p99, pastLongest*runs.longest)
-	return workload.Some(max(j.grace(), time.Duration(seconds*float64(time.Second)))), true
+	margin := min(max(runs.spread(), leastMargin), mostMargin)
+	return workload.Some(max(j.grace(), seconds(margin*runs.p99), seconds(pastLongest*runs.longest))), true
 }
+
+func seconds(count float64) time.Duration { return time.Duration(count * float64(time.Second)) }
 
 // quantile sorts values, and returns the one at or just above share q of them.
 func quantile(values []float64, q float64) float64 {

@@ -34,6 +34,7 @@ type metricEvidence struct {
 	read, changed time.Time
 	errors        errorCount
 	highest       float64
+	lowest Number
 }
 
 // errorCount follows a counter, and remembers its last two rises.
@@ -82,6 +83,9 @@ func (e Evidence) After(scaler workload.Scaler, freshness time.Duration, now tim
 			next.read, e.Polled = now, now
 		}
 		next.ScalerMetric, next.errors, next.highest = metric, next.errors.after(metric.Errors, now), max(next.highest, metric.Value.Value)
+		if metric.Value.Known {
+			next.lowest = workload.Some(min(next.lowest.Or(metric.Value.Value), metric.Value.Value))
+		}
 		metrics[i] = next
 	}
 	if len(metrics) < len(e.metrics) {

@@ -25,16 +25,18 @@ func (j *judge) noFault() *finding {
 		return found(Idle, "There is no work.")
 	case j.tooEarly():
 		return notYet("No fault so far, but only %s of the %s window has been seen.", human.Duration(j.warmedFor()), human.Duration(j.env.Window))
+	case j.growthUndecided():
+		return notYet("It is at its limit and the backlog has risen, but it is too soon to tell whether it keeps growing.")
 	case j.unattended():
 		return found(Unknown, "Messages wait and nothing works on them, for no reason that can be seen.")
+	case j.waiting() > 0 && j.mayHang():
+		return found(Healthy, "No fault shows yet, with %s running, but nothing has been seen to finish for %s.", human.Plural(slots.Running, "worker"), j.ago(j.stillSince()))
 	case j.out.Flow.DrainSeconds.Value > 0:
 		return found(Healthy, "The backlog should clear in about %s.", human.Seconds(j.out.Flow.DrainSeconds.Value))
 	case slots.Running == 0 && slots.Starting > 0:
 		return found(Healthy, "Workers are starting.")
 	case slots.Running == 0 && j.shows(signUnmet):
 		return found(Healthy, "KEDA's next poll should start workers.")
-	case slots.Running > 0 && j.waiting() > 0 && !j.moved(j.env.Window):
-		return found(Healthy, "No fault shows yet, with %s running, but nothing has been seen to finish.", human.Plural(slots.Running, "worker"))
 	}
 	return found(Healthy, "No fault shows, with %s running.", human.Plural(j.out.Slots.Running, "worker"))
 }

@@ -27,7 +27,7 @@ func (j *judge) markOverruns(slots []slot) (doubtful int) {
 		old = old[min(max(j.Workload.Spec.Min.Value, 0), len(old)):]
 	}
 	switch {
-	case len(old) == 0, learned && (j.drainers(len(old)) || j.learnedFromEmptyRuns(old)):
+	case len(old) == 0, learned && (j.drainers(len(old)) || j.learnedFromEmptyRuns(old) || j.inTheTail(old, limit.Value)):
 		return 0
 	case learned && j.tooSoonToTellFromDrainers():
 		return len(old)
@@ -37,6 +37,11 @@ func (j *judge) markOverruns(slots []slot) (doubtful int) {
 	}
 	j.memory.overrunSeen = j.now
 	return 0
+}
+
+// inTheTail gives a lone Job twice the limit where run times vary widely, since a hundred runs say little of the longest in thousands.
+func (j *judge) inTheTail(old []*slot, limit time.Duration) bool {
+	return len(old) == 1 && j.runTimes.spread() > leastMargin && j.within(old[0].Since, 2*limit)
 }
 
 // drainSpan is how long workers that drain a queue may show no sign of it.

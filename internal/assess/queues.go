@@ -190,7 +190,7 @@ func (j *judge) depthFromKEDA(i int) workload.Queue {
 		j.within(j.memory.brokerRead, j.patience())
 	// KEDA reads a query with no result as 0.
 	noResult := j.depths[i].Status == workload.StatusNoData && j.Traits[i].Meaning == scaling.Query && trigger.Value.Value == 0
-	if !trigger.Value.Known || trigger.Value.Value < 0 || trigger.Capped || gone || noResult {
+	if !trigger.Value.Known || trigger.Value.Value < 0 || trigger.Capped || j.mayBeInvented(i) || gone || noResult {
 		return workload.Queue{}
 	}
 	depth := workload.Queue{Path: metric.Metric, Depth: trigger.Value}
@@ -198,6 +198,13 @@ func (j *judge) depthFromKEDA(i int) workload.Queue {
 		depth.Waiting = trigger.Value
 	}
 	return depth
+}
+
+// mayBeInvented reports a value that stands still at its lowest, and could be the scaler's stand-in for no reading.
+func (j *judge) mayBeInvented(i int) bool {
+	value := j.out.Triggers[i].Value
+	metric, _ := j.KEDA.metric(i)
+	return value.Value > 0 && value.Value <= j.Traits[i].MostInvented && value == metric.lowest && !j.within(metric.changed, j.env.Window/2)
 }
 
 // waiting is the messages that no worker holds. Where the source does not say,

@@ -10,7 +10,7 @@ import (
 )
 
 // signs is what held at one poll, for the verdicts that look back over the window.
-type signs uint16
+type signs uint32
 
 const (
 	// signRead means that backlog and slots were both known, so other signs could show.
@@ -21,7 +21,8 @@ const (
 	signWaiting
 	// signFinished is a fall in depth or an acknowledgement.
 	signFinished
-	// signTaken is a rise in the number in flight. A fall alone may be a hung worker's message returning.
+	// signTaken is a rise in the number in flight. A fall alone may be a hung worker's message
+	// returning, and a new worker's first message is no progress while the older ones hold none.
 	signTaken
 	// signTakenByOld is such a rise that no new worker accounts for.
 	signTakenByOld
@@ -35,6 +36,13 @@ const (
 	signNothingToTake
 	// signAtLimit is demand at the ceiling while the workers are well.
 	signAtLimit
+	// signStalledAtLimit is demand at the ceiling while the verdict is no_progress.
+	signStalledAtLimit
+	// signHolding is messages in flight, and signEmptyHanded none but with new workers while others wait.
+	signHolding
+	signEmptyHanded
+	// signUnguarded is work in flight on replicas that only the cooldown keeps.
+	signUnguarded
 )
 
 func (s signs) has(sign signs) bool { return s&sign != 0 }
@@ -60,6 +68,9 @@ func (j *judge) recordSample() {
 		sample.signs |= j.slotSigns()
 	}
 	j.followWarmUp(sample.signs.has(signRead))
+	if j.memory.lastMoved.IsZero() || sample.signs.has(signMoved) || backlog.Messages == workload.Some(0.0) {
+		j.memory.lastMoved = j.now
+	}
 	history := j.memory.history
 	for len(history) > 1 && j.now.Sub(history[1].At) >= j.env.Window {
 		history = history[1:]
@@ -113,9 +124,11 @@ func (j *judge) queueSigns() signs {
 		return 0
 	}
 	found := signIf(backlog.Messages.Value > 0, signWork) | signIf(j.out.Flow.MessagesPerSecond.Value > 0, signFinished)
-	if before.Backlog.Known && !before.At.Before(j.memory.trendFrom) {
+	emptyHanded := j.emptyHanded()
+	found |= signIf(emptyHanded, signEmptyHanded) | signIf(!emptyHanded && backlog.InFlight.Value > 0, signHolding)
+	if j.inTrend(&before) {
 		taken := backlog.InFlight.Value > before.InFlight.Value
-		found |= signIf(backlog.Messages.Value < before.Backlog.Value, signFinished) | signIf(taken, signTaken) |
+		found |= signIf(backlog.Messages.Value < before.Backlog.Value, signFinished) | signIf(taken && !emptyHanded, signTaken) |
 			signIf(taken && !j.within(j.youngestWorker, j.patience()), signTakenByOld)
 	}
 	return found
@@ -135,7 +148,9 @@ func (j *judge) slotSigns() signs {
 		signIf(waiting && j.heldBackByStrategy(), signStarved) |
 		signIf(!waiting && j.startsJobsForTakenMessages(), signAllTaken) |
 		signIf(!waiting && backlog.InFlight.Known && j.anyActive(), signNothingToTake) |
-		signIf(j.atLimit() && j.workersWell(), signAtLimit)
+		signIf(backlog.InFlight.Value > 0 && slots.Running > 0 && j.limitedBy(scaling.ByCooldown), signUnguarded) |
+		signIf(j.atLimit() && j.workersWell(), signAtLimit) |
+		signIf(j.atLimit() && j.memory.verdict.Reason == NoProgress, signStalledAtLimit)
 }
 
 func (j *judge) atLimit() bool {
@@ -224,7 +239,7 @@ func (j *judge) prevailed(sign signs, share float64, span time.Duration) bool {
 func (j *judge) swings(span time.Duration) (fallen, risen float64) {
 	samples, _ := j.samplesOver(span)
 	for i := 1; i < len(samples); i++ {
-		if before, after := &samples[i-1], &samples[i]; before.Backlog.Known && after.Backlog.Known && !before.At.Before(j.memory.trendFrom) {
+		if before, after := &samples[i-1], &samples[i]; j.inTrend(before) && after.Backlog.Known {
 			change := after.Backlog.Value - before.Backlog.Value
 			fallen, risen = fallen+max(-change, 0), risen+max(change, 0)
 		}

@@ -37,6 +37,9 @@ func (j *judge) readSlots() {
 		case s.running:
 			out.Running++
 			j.youngestWorker = latest(j.youngestWorker, s.Since)
+			if j.isNew(s.Since) {
+				j.newWorkers++
+			}
 			if out.Oldest == nil || olderFirst(s.Worker, *out.Oldest) < 0 {
 				oldest := s.Worker
 				out.Oldest = &oldest

@@ -169,6 +169,10 @@ type Memory struct {
 	failingSeen time.Time
 	// resumed is the last time that KEDA was not meant to poll.
 	resumed time.Time
+	// manyBatches is when Jobs last finished clearly more messages than they held at one time.
+	manyBatches time.Time
+	// lastMoved is when the queue was last empty or showed consumption.
+	lastMoved time.Time
 	// lastRead is when the backlog and the slots could last both be read.
 	lastRead time.Time
 	// warmFrom is when the window began to fill, after a start or a long gap.

@@ -18,11 +18,16 @@ const (
 	routineBursts = 3
 )
 
+// inTrend reports whether a sample has a backlog from the present source.
+func (j *judge) inTrend(sample *Sample) bool {
+	return sample.Backlog.Known && !sample.At.Before(j.memory.trendFrom)
+}
+
 func (j *judge) backlogPoints() []point {
 	if j.points == nil {
 		j.points = make([]point, 0, len(j.memory.history))
 		for i := range j.memory.history {
-			if sample := &j.memory.history[i]; sample.Backlog.Known && !sample.At.Before(j.memory.trendFrom) {
+			if sample := &j.memory.history[i]; j.inTrend(sample) {
 				j.points = append(j.points, point{sample.At.Sub(j.now).Seconds(), sample.Backlog.Value})
 			}
 		}
@@ -167,8 +172,12 @@ func theilSen(points []point) float64 {
 	return quantile(slopes, 0.5)
 }
 
-// keepsGrowing reports whether each third of the window is clearly deeper than the one before.
-func keepsGrowing(points []point) bool {
+// A rise must be this share of the backlog to start a verdict, or to bear one out.
+const clearGrowth, slightGrowth = 1.0 / 20, 1.0 / 50
+
+// keepsGrowing reports whether each third of the window is clearly deeper than the
+// one before: by a share of the backlog, or by more than a random walk would stray.
+func keepsGrowing(points []point, share float64) bool {
 	if len(points) < 2*minTrendPoints {
 		return false
 	}
@@ -182,7 +191,15 @@ func keepsGrowing(points []point) bool {
 		}
 		lows[third] = quantile(depths, 0.25)
 	}
-	rise := lows[2] - lows[0]
+	// The noise is half a message at least, since they come whole.
+	rise, stray := lows[2]-lows[0], 20*max(noise, 0.5)
 	// Growth that is all in one third is a step, or has only just begun.
-	return min(lows[1]-lows[0], lows[2]-lows[1]) > rise/8 && rise > max(3*noise, lows[0]/50, 1)
+	return min(lows[1]-lows[0], lows[2]-lows[1]) > rise/8 && rise > max(3*noise, min(share*lows[0], stray), 1)
+}
+
+func meanDepth(points []point) (mean float64) {
+	for _, p := range points {
+		mean += p.depth / float64(len(points))
+	}
+	return mean
 }

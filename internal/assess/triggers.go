@@ -13,6 +13,7 @@ import (
 
 // readTriggers decides, for each trigger, whether KEDA's value is a reading.
 func (j *judge) readTriggers() {
+	j.believed = j.believableStatus()
 	j.stopped = j.whyStopped()
 	for i, spec := range j.Triggers {
 		trigger := Trigger{Index: i, Type: spec.Type, Name: spec.Name, State: j.triggerState(i)}
@@ -25,12 +26,41 @@ func (j *judge) readTriggers() {
 	}
 }
 
-// status is KEDA's word on the workload, which counts only while it can be kept current.
-func (j *judge) status() *workload.Status {
-	if !j.visible {
+func (j *judge) status() *workload.Status { return j.believed }
+
+// believableStatus is KEDA's word on the workload, which counts only while it can be kept current.
+func (j *judge) believableStatus() *workload.Status {
+	switch {
+	case !j.visible:
 		return &workload.Status{}
+	case j.errorIsLeftOver():
+		status := j.Workload.Status
+		status.Ready = workload.Condition{Status: "True", Reason: "ScaledJobReady"}
+		return &status
 	}
 	return &j.Workload.Status
+}
+
+// errorIsLeftOver allows for KEDA 2.14 and 2.15, which never take a ScaledJob's PartialTriggerError back.
+func (j *judge) errorIsLeftOver() bool {
+	status, unknownRelease := &j.Workload.Status, j.env.Version == scaling.Version{} && !j.env.ReportsActivity
+	switch {
+	case j.Workload.Kind != workload.ScaledJob, status.Ready.Reason != "PartialTriggerError", !unknownRelease && !j.env.Version.Before(16):
+		return false
+	case j.scraping():
+		return !j.within(j.KEDA.errors.last, j.onePoll())
+	}
+	return j.activeOnItsOwn(status) || !j.scalerFailedLately()
+}
+
+// scalerFailedLately looks back a whole window, since repeated Events are held to one in five minutes.
+func (j *judge) scalerFailedLately() bool {
+	return j.within(j.lastEvent("KEDAScalerFailed").Last, j.env.Window)
+}
+
+// activeOnItsOwn shows a good reading: nothing else makes a lone trigger active, unless a minimum does.
+func (j *judge) activeOnItsOwn(status *workload.Status) bool {
+	return status.Active.True() && j.within(status.LastActive, j.onePoll()) && len(j.Triggers) == 1 && j.Workload.Spec.Min.Value == 0
 }
 
 func (j *judge) scraping() bool {
@@ -116,15 +146,14 @@ func (j *judge) triggerState(i int) TriggerState {
 	case !j.visible && j.Workload.Spec.Object.FallbackReplicas.Known:
 		return TriggerUnseen
 	// The trouble is over, but this scrape may still hold the value from before.
-	case !Disowns(status) && !j.KEDA.Scraped.After(j.KEDA.Disowned):
+	case !Disowns(&j.Workload.Status) && !j.KEDA.Scraped.After(j.KEDA.Disowned):
 		return TriggerUnseen
 	case j.within(metric.read, j.patience()):
 		return TriggerOK
-	// Only a good reading makes a lone trigger active, unless a minimum does.
-	case metrics == 1 && j.activelyPolled() && len(j.Triggers) == 1 && j.Workload.Spec.Min.Value == 0:
+	case metrics == 1 && j.activeOnItsOwn(status):
 		return TriggerOK
-	// With no heartbeat to look for, the status is all there is.
-	case metrics == 1 && !j.hasHeartbeat() && j.visible && status.Ready.True():
+	// Rounded latencies change only now and then. KEDA can skip an external scaler in silence, so its own must.
+	case metrics == 1 && !j.hasHeartbeat() && status.Ready.True() && (j.within(metric.read, j.env.Window) || !j.external(i) && j.within(j.KEDA.Polled, j.env.Window)):
 		return TriggerOK
 	}
 	return TriggerUnseen
@@ -168,7 +197,9 @@ func (j *judge) skipped(i int) bool {
 		return true
 	}
 	status := j.status()
-	shouldBeListed := j.env.ReportsActivity && j.Workload.Kind == workload.ScaledJob && strings.HasPrefix(j.Triggers[i].Type, "external")
+	shouldBeListed := j.env.ReportsActivity && j.Workload.Kind == workload.ScaledJob && j.external(i)
 	polledOnce := status.Ready.True() && (status.Active.True() || status.Active.False()) && !j.within(latest(j.Workload.Created, j.Rollout), j.kedaPoll())
 	return shouldBeListed && polledOnce && !slices.Contains(status.Polled, i)
 }
+
+func (j *judge) external(i int) bool { return strings.HasPrefix(j.Triggers[i].Type, "external") }

@@ -29,6 +29,8 @@ func (j *judge) noteUnseen() {
 			note("KEDA's metrics cannot be read, so the value of trigger %d is unknown.", i)
 		case trigger.Capped:
 			note("Trigger %d reads %s, which may be KEDA's cap and not the depth.", i, human.Count(trigger.Value.Value))
+		case j.mayBeInvented(i):
+			note("Trigger %d stays at %s, which may be no lag at all: KEDA counts 1 for each partition with no committed offset, unless scaleToZeroOnInvalidOffset is set.", i, human.Count(trigger.Value.Value))
 		case j.Traits[i].Meaning == scaling.Query && !j.countsItems(i):
 			note("Trigger %d (%s) is not taken for a backlog. If it counts items, list it in %s.", i, trigger.Type, workload.AnnotationBacklogTriggers)
 		}

@@ -83,7 +83,7 @@ func (j *judge) giveVerdict() {
 	} else {
 		lapsed = current.faulty()
 	}
-	j.out.Verdict = m.verdict
+	j.out.Verdict, j.out.WarmingUp = m.verdict, j.out.WarmingUp || j.growthUndecided()
 	if lapsed {
 		// Its last numbers would contradict those shown beside it, just as someone checks a fix.
 		j.out.Verdict.Summary = j.lead(current) + "The cause does not show now; the verdict ends if that lasts."

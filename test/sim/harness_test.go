@@ -3,6 +3,7 @@ package sim
 import (
 	"flag"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +13,10 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many seeds each scenario is run with")
+var (
+	seeds     = flag.Uint64("seeds", 1, "how many seeds each scenario is run with")
+	firstSeed = flag.Uint64("first-seed", 0, "the first of those seeds")
+)
 
 const (
 	second = time.Second
@@ -24,6 +28,9 @@ const (
 	// labSpeedup gives a poll interval of one second.
 	labSpeedup = 15
 )
+
+// The worlds are small and allocate much, so collecting less often saves time.
+func init() { debug.SetGCPercent(800) }
 
 // A view is one set of sources that the exporter has.
 type view struct {
@@ -38,9 +45,10 @@ var (
 			queue.Unread = true
 		}
 	}}
-	metricsOff = view{"KEDA's metrics off", func(w *World) { w.KEDA.MetricsOff = true }}
-	oldKEDA    = view{"KEDA 2.13", func(w *World) { w.KEDA.Minor = 13 }}
-	guessed    = view{"a guessed queue", func(w *World) { w.Queue().Guessed = true }}
+	metricsOff  = view{"KEDA's metrics off", func(w *World) { w.KEDA.MetricsOff = true }}
+	oldKEDA     = view{"KEDA 2.13", func(w *World) { w.KEDA.Minor = 13 }}
+	guessed     = view{"a guessed queue", func(w *World) { w.Queue().Guessed = true }}
+	acksCounted = view{"a broker that counts acknowledgements", func(w *World) { w.Queue().CountsAcks = true }}
 
 	allViews    = []view{everything, kedaOnly, metricsOff, oldKEDA, guessed}
 	brokerViews = []view{everything, metricsOff, oldKEDA}
@@ -63,11 +71,11 @@ func inEveryWorld(t *testing.T, views []view, labTime bool, given func(*World), 
 				test(t, w)
 			})
 		}
-		for seed := range *seeds {
+		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 			run(seed, 1)
 		}
 		if labTime && i < 2 {
-			run(*seeds, labSpeedup)
+			run(*firstSeed+*seeds, labSpeedup)
 		}
 	}
 }
@@ -204,6 +212,10 @@ func wait(d time.Duration) action { return func(w *World) { w.Run(d, nil) } }
 
 func annotate(name, value string) action {
 	return func(w *World) { w.Workload.Annotations[name] = value }
+}
+
+func expectedDuration(d time.Duration) action {
+	return func(w *World) { w.Annotate(workload.AnnotationExpectedDuration, d) }
 }
 
 func rollOut(change func(*Worker)) action {

@@ -23,8 +23,6 @@ type incident struct {
 	afterRollout bool
 	// glance means that a short look shows it too.
 	glance bool
-	// rare means that it shows itself only once in a cycle of minutes, so a warm-up can end first.
-	rare bool
 	// realTime means that it rests on a delay of Kubernetes' own, which lab time does not shorten.
 	realTime bool
 	fix      action
@@ -33,6 +31,7 @@ type incident struct {
 var (
 	busyJobs     = all(sqs(), poisson(6))
 	busyReplicas = all(deployment, sqs(), poisson(6))
+	fullReplicas = all(deployment, sqs(), limit(4), send(200, Good))
 	mended       = rollOut(func(worker *Worker) { *worker = Worker{Work: Fixed(20 * second)} })
 	stopPolling  = func(w *World) { w.KEDA.Stopped = true }
 	deny         = func(w *World) { w.Queue().Denied = true }
@@ -80,6 +79,8 @@ var stuckSlots = []incident{
 		when:  all(workers(func(w *Worker) { w.Hangs, w.WillNotTerminate = true, true }), send(30, Good)),
 		stuck: workload.StuckTerminating, within: 8 * minute, glance: true},
 	{name: "all Jobs hang, of a run time that was learned", given: busyJobs, when: hangAll, stuck: workload.StuckOverrun, within: 7 * minute, glance: true, fix: mended},
+	{name: "all Jobs hang at the limit, with most of an hour's work waiting", given: all(sqs(), send(950, Good), steady(20)), when: hangAll,
+		stuck: workload.StuckOverrun, within: 7 * minute, glance: true},
 	{name: "all Jobs hang and keep their messages in flight", given: all(busyJobs, visibility(Never)), when: hangAll, stuck: workload.StuckOverrun, within: 7 * minute, glance: true},
 	{name: "hung Jobs pile up one by one far below the maximum", given: all(sqs(), limit(100), steady(1), visibility(Never)), when: hangAll,
 		stuck: workload.StuckOverrun, within: 7 * minute, glance: true},
@@ -87,7 +88,7 @@ var stuckSlots = []incident{
 	{name: "one Job hangs while others come and go", given: all(sqs(), poisson(0.5), send(8, Good)), when: send(1, Endless), stuck: workload.StuckOverrun, within: 7 * minute},
 	{name: "one batch consumer hangs while the others drain", given: all(sqs(), workers(func(w *Worker) { w.Batch = 10 }), steady(30)),
 		when: all(wait(30*second), func(w *World) { w.Queue().waiting = nil }, send(1, Endless), send(3000, Good)), stuck: workload.StuckOverrun, within: 7 * minute},
-	{name: "Jobs pass the expected duration", given: all(redis(), func(w *World) { w.Annotate(workload.AnnotationExpectedDuration, 2*minute) }),
+	{name: "Jobs pass the expected duration", given: all(redis(), expectedDuration(2*minute)),
 		when: all(hangAll, send(30, Good)), stuck: workload.StuckOverrun, within: 2*minute + 90*second, glance: true, views: []view{everything, metricsOff}},
 }
 
@@ -155,7 +156,7 @@ var incidents = []incident{
 
 	{name: "scale to zero keeps cutting off the last message", given: all(deployment, inFlightUncounted, visibility(2*minute), func(w *World) { w.KEDA.Cooldown = minute }),
 		when: send(1, Slow), want: assess.Flapping, within: eventual, views: brokerViews},
-	{name: "the default cooldown cuts off a long message", given: all(deployment, inFlightUncounted), when: send(1, Slow), want: assess.Flapping, within: eventual + minute, views: brokerViews, rare: true},
+	{name: "the default cooldown cuts off a long message", given: all(deployment, inFlightUncounted), when: send(1, Slow), want: assess.Flapping, within: window, views: brokerViews},
 	{name: "an HPA with no scale-down window saws up and down", given: all(deployment, inFlightUncounted, minimum(1), work(5*second), func(w *World) { w.KEDA.ScaleDownWindow = 0 }),
 		when: poisson(40), want: assess.Flapping, within: eventual},
 
@@ -163,6 +164,10 @@ var incidents = []incident{
 		want: assess.JobsFailing, within: 4 * minute, afterRollout: true, fix: mended},
 	{name: "a database goes down under a busy workload, and dead letters follow", given: all(sqs(), limit(50), poisson(60), deadLetterQueue), when: workers(allFail),
 		want: assess.JobsFailing, within: definite, glance: true, fix: workers(func(w *Worker) { w.FailShare = 0 })},
+	{name: "every Job with a message fails, and those started for the messages left in flight succeed", given: all(busyJobs, visibility(5*minute)), when: rollOut(allFail),
+		want: assess.JobsFailing, within: 7 * minute, afterRollout: true, views: brokerViews},
+	{name: "so does a trickle, into a dead-letter queue", given: all(sqs(), steady(1), deadLetterQueue, visibility(5*minute)), when: workers(allFail),
+		want: assess.JobsFailing, within: 7 * minute, views: oneView},
 	{name: "four Jobs in five fail", given: busyJobs, when: workers(func(w *Worker) { w.FailShare = 0.8 }), want: assess.JobsFailing, within: eventual},
 	{name: "Jobs hang until their deadline", given: all(busyJobs, func(w *World) { w.Cluster.Deadline = 3 * minute }), when: hangAll, want: assess.JobsFailing, within: eventual, glance: true},
 	{name: "every pod fails, and each Job retries six times", given: all(busyJobs, limit(3), steady(2), func(w *World) { w.Cluster.Retries = 6 }), when: rollOut(allFail),
@@ -177,23 +182,35 @@ var incidents = []incident{
 		when: func(w *World) { w.Queue().PoisonShare = 0.08 }, want: assess.PoisonMessages, within: eventual, views: brokerViews},
 
 	{name: "Jobs of unknown run time take nothing", given: sqs(), when: all(workers(func(w *Worker) { w.Deaf = true }), send(60, Good)), want: assess.NoProgress, within: eventual, fix: mended},
-	{name: "replicas hang while arrivals go on", given: all(busyReplicas, limit(4)), when: hangAll, want: assess.NoProgress, within: eventual + minute},
+	{name: "replicas hang while arrivals go on", given: all(busyReplicas, limit(4)), when: hangAll, want: assess.NoProgress, within: eventual},
+	{name: "replicas hang, and each new one takes a message and hangs too", given: all(deployment, sqs("queueLength", "5"), limit(100), steady(6)), when: hangAll,
+		want: assess.NoProgress, within: eventual},
+	{name: "new replicas keep hanging, long past the expected duration", given: all(deployment, sqs("queueLength", "5"), limit(100), steady(6), expectedDuration(2*minute)), when: hangAll,
+		want: assess.NoProgress, within: eventual},
+	{name: "Jobs of unknown run time hang one after another, far below the maximum", given: all(sqs("queueLength", "5"), limit(100)), when: all(hangAll, steady(6)),
+		want: assess.NoProgress, within: eventual},
+	{name: "replicas hang at their limit, on a standing backlog", given: all(fullReplicas, steady(12)), when: hangAll, want: assess.NoProgress, within: eventual},
+	{name: "replicas hang at their limit, and their messages return after eight minutes", given: all(fullReplicas, steady(11), visibility(8*minute)), when: hangAll,
+		want: assess.NoProgress, within: eventual, views: brokerViews},
 	{name: "hung replicas' messages return after five minutes", given: all(deployment, sqs(), minimum(3), limit(3), visibility(5*minute)), when: all(hangAll, send(50, Good)),
 		want: assess.NoProgress, within: eventual},
 	{name: "Kafka's consumers stop under the cap", given: all(deployment, kafka), when: all(workers(func(w *Worker) { w.Deaf = true }), send(237, Good)),
 		want: assess.NoProgress, within: eventual, views: kedaViews},
-	{name: "unbounded workers hang", given: all(busyJobs, limit(4), annotate(workload.AnnotationExpectedDuration, "unbounded")), when: all(hangAll, send(20, Good)),
-		want: assess.NoProgress, within: eventual, onTheWay: []assess.Reason{assess.AtCapacity}},
+	{name: "unbounded workers hang", given: all(sqs(), steady(6), limit(4), annotate(workload.AnnotationExpectedDuration, "unbounded")), when: all(hangAll, send(20, Good)),
+		want: assess.NoProgress, within: eventual},
 
 	{name: "arrivals outrun the Jobs", given: sqs(), when: poisson(30), want: assess.AtCapacity, within: eventual, fix: limit(60)},
 	{name: "arrivals outrun the replicas", given: all(deployment, sqs(), limit(4)), when: poisson(18), want: assess.AtCapacity, within: eventual, views: brokerViews, fix: limit(40)},
 	{name: "arrivals outrun the replicas so far that the depth never falls", given: all(deployment, sqs(), limit(4)), when: steady(60), want: assess.AtCapacity, within: eventual, views: brokerViews},
+	{name: "arrivals have outrun the replicas for a day", given: all(deployment, sqs(), limit(4)), when: all(send(12000, Good), steady(20)),
+		want: assess.AtCapacity, within: eventual, views: brokerViews},
 	{name: "arrivals outrun the accurate strategy on Redis", given: all(redis(), strategy("accurate")), when: poisson(30), want: assess.AtCapacity, within: eventual, views: kedaViews},
 	{name: "arrivals outrun a Container Apps job", given: all(containerApp, sqs()), when: poisson(30), want: assess.AtCapacity, within: eventual, views: oneView},
 	{name: "a burst every two minutes outruns the Jobs", given: sqs(), want: assess.AtCapacity, within: eventual, when: func(w *World) { w.Queue().PerMinute, w.Queue().Lot = 40, 80 }},
-	{name: "a burst every four minutes outruns the replicas", given: all(deployment, sqs()), want: assess.AtCapacity, within: eventual, rare: true, when: func(w *World) { w.Queue().PerMinute, w.Queue().Lot = 50, 200 }},
+	{name: "a burst every four minutes outruns the replicas", given: all(deployment, sqs()), want: assess.AtCapacity, within: eventual, when: func(w *World) { w.Queue().PerMinute, w.Queue().Lot = 50, 200 }},
 	{name: "a burst would take five hours to clear", given: sqs(), when: send(6000, Good), want: assess.AtCapacity, within: eventual},
 	{name: "a Deployment's burst would take three hours to clear", given: all(deployment, sqs()), when: send(6000, Good), want: assess.AtCapacity, within: eventual},
+	{name: "a Deployment's burst would take all day to clear, as more arrives", given: all(deployment, sqs(), poisson(18)), when: send(6000, Good), want: assess.AtCapacity, within: eventual, views: oneView},
 	{name: "Jobs of half an hour face a day's work", given: all(sqs(), work(30*minute), send(10, Good), wait(25*minute)), when: send(500, Good), want: assess.AtCapacity, within: eventual},
 	{name: "a short drain objective is missed", given: all(sqs(), func(w *World) { w.Annotate(workload.AnnotationDrainObjective, 5*minute) }), when: send(1500, Good),
 		want: assess.AtCapacity, within: eventual},
@@ -273,9 +290,11 @@ func TestAnExporterStartedInMidIncident(t *testing.T) {
 			l := watch(t, w, 20*minute)
 			l.settlesOn(i.want, eventual+minute, i.onTheWay...)
 			l.always("the verdict, or else the warm-up", func(a *assess.Assessment) bool {
-				return a.Verdict.Class.Faulty() || a.Verdict.Reason == i.want || a.WarmingUp || i.rare
+				return a.Verdict.Class.Faulty() || a.Verdict.Reason == i.want || a.WarmingUp
 			})
-			l.from(window+minute).always("the warm-up over", func(a *assess.Assessment) bool { return !a.WarmingUp })
+			l.from(window+minute).always("the warm-up over, unless growth is undecided", func(a *assess.Assessment) bool {
+				return !a.WarmingUp || i.want == assess.AtCapacity && isUnknown(a)
+			})
 		})
 	}
 }

@@ -130,7 +130,7 @@ func TestTheWarmUpStartsWhenTheSourcesFirstAnswer(t *testing.T) {
 
 func TestAFaultIsNeverCalledWellAcrossAnOutage(t *testing.T) {
 	for _, i := range incidents {
-		if i.want == assess.Unknown || i.want == assess.Paused || i.rare {
+		if i.want == assess.Unknown || i.want == assess.Paused {
 			continue
 		}
 		i.views, i.realTime = append(slices.Clone(i.views), everything)[:1], true
@@ -210,6 +210,21 @@ func TestAtCapacitySuggestsSlotsThatMeetTheObjective(t *testing.T) {
 	limit(a.SuggestedSlots.Value)(w)
 	if w.Run(time.Hour, nil); w.Queue().Depth() > 60 {
 		t.Errorf("%d messages are left after an hour", w.Queue().Depth())
+	}
+}
+
+func TestNoMaximumIsSuggestedForJobsThatTakeManyMessages(t *testing.T) {
+	for name, given := range map[string]action{
+		"they outlast the visibility timeout": all(),
+		"they were seen to drain a burst":     all(kedaOnly.apply, send(600, Good)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := New(0, 1)
+			all(sqs("queueLength", "5"), limit(3), work(3*second), workers(func(w *Worker) { w.Rounds = 60 }), given, (*World).StartExporter, wait(2*window), steady(80))(w)
+			l := watch(t, w, 3*window)
+			l.settlesOn(assess.AtCapacity, eventual)
+			l.always("no suggestion", func(a *assess.Assessment) bool { return !a.SuggestedSlots.Known })
+		})
 	}
 }
 

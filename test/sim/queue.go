@@ -49,6 +49,8 @@ type Queue struct {
 
 	// Unread means that the exporter has no broker for this queue.
 	Unread bool
+	// CountsAcks means that the broker gives a throughput.
+	CountsAcks bool
 	// Guessed means that the broker found it by name; Namesake is then the depth of another's queue found in its place.
 	Guessed  bool
 	Namesake workload.Opt[float64]
@@ -64,6 +66,8 @@ type Queue struct {
 
 	waiting, inFlight []*message
 	due               float64
+	// acks counts the messages finished since the last report.
+	acks int
 }
 
 // AddTrigger adds a trigger with a queue behind it; metadata is keys and values in turn.
@@ -130,6 +134,7 @@ func (q *Queue) receive(most int) []*message {
 }
 
 func (q *Queue) delete(done []*message) {
+	q.acks += len(done)
 	q.inFlight = slices.DeleteFunc(q.inFlight, func(m *message) bool { return slices.Contains(done, m) })
 }
 
@@ -152,6 +157,9 @@ func (q *Queue) report(w *World, index int) *workload.QueueReport {
 	queue, letters := q.counts(), workload.Queue{Status: workload.StatusOK, Depth: count(q.DeadLetters + q.Phantom)}
 	queue.Depth.Value, queue.Waiting.Value = queue.Depth.Value+float64(q.Phantom), queue.Waiting.Value+float64(q.Phantom)
 	queue.VisibilitySeconds = workload.Some(w.Real(q.Visibility).Seconds())
+	if q.CountsAcks {
+		queue.Throughput, q.acks = workload.Some(float64(q.acks)/w.Real(w.pollInterval).Seconds()), 0
+	}
 	if q.Namesake.Known {
 		queue.Depth, queue.Waiting, queue.InFlight = q.Namesake, q.Namesake, count(0)
 	}
