@@ -188,13 +188,15 @@ func TestControlPlane(t *testing.T) {
 		s.start()
 	}
 
-	t.Log("no CRDs at the start")
+	t.Log("no CRDs at the start, and so no operator")
 	s.within(noticeWithin, noCRDs)
 	s.expectAdvice("CRDs are not installed")
-	lab.Must(t, l.InstallCRDs(ctx))
-	operator := must(l.StartOperator(ctx, lab.OperatorOptions{}))(t)
-	stage()
-	s.forgive(alerts.SourceNeverSeen)
+	var operator *lab.Operator
+	s.neverSeen([]string{"kubernetes", "keda"}, func() {
+		lab.Must(t, l.InstallCRDs(ctx))
+		operator = must(l.StartOperator(ctx, lab.OperatorOptions{}))(t)
+		stage()
+	})
 
 	t.Log("the API server frozen")
 	s.survive(fault{
@@ -214,10 +216,12 @@ func TestControlPlane(t *testing.T) {
 			}
 		},
 	})
+	// The node backs off too, and until it is back a new Job would really be stuck.
+	lab.Must(t, l.Apply(ctx, s.workload.Namespace, `{apiVersion: v1, kind: Pod, metadata: {name: scout}, spec: {containers: [{name: worker, image: "scout:v1"}]}}`))
+	must(l.Kubectl(ctx, "wait", "pod/scout", "--namespace="+s.workload.Namespace, "--for=condition=Ready", "--timeout="+patience.String()))(t)
 	s.finishJob()
 	s.awaitWell()
-	// The node backs off too, so that Job may really have been stuck.
-	s.forgive(alerts.SlotsStuck)
+	s.expectAlerts()
 
 	t.Log("the CRDs removed and installed again")
 	s.survive(fault{

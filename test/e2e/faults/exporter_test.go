@@ -66,7 +66,7 @@ func testRolling(t *testing.T, l *lab.Lab) {
 	s.awaitAlert("firing", stalled)
 
 	s.observeAs(old.cluster, lab.ExporterOptions{})
-	s.awaitPrometheus(sourceUp, len(supported))
+	s.awaitPrometheus(sourceUp, len(s.sources))
 	s.finishJob()
 	s.within(noticeWithin, all(is(1, finished, "outcome", "succeeded"), is(held, messages)))
 

@@ -28,9 +28,11 @@ import (
 
 // A gate is a loopback proxy between one exporter and one server.
 type gate struct {
-	t     *testing.T
-	addr  string
-	proxy *httputil.ReverseProxy
+	t    *testing.T
+	addr string
+	// behind is the server, or the proxy to it.
+	behind http.Handler
+	proxy  *httputil.ReverseProxy
 	// certificate is nil for plain HTTP.
 	certificate *tls.Certificate
 	server      *http.Server
@@ -47,16 +49,39 @@ type gate struct {
 	endEra context.CancelFunc
 }
 
+var unlogged = log.New(io.Discard, "", 0)
+
+// newServer also speaks gRPC's HTTP/2 without TLS.
+func newServer(handler http.Handler) *http.Server {
+	server := &http.Server{Handler: handler, ErrorLog: unlogged, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetHTTP2(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	return server
+}
+
 func newGate(t *testing.T, target string, transport http.RoundTripper, certificate *tls.Certificate) *gate {
 	t.Helper()
 	address := must(url.Parse(target))(t)
 	address.Path = ""
-	g := &gate{t: t, addr: lab.FreeAddr(), proxy: httputil.NewSingleHostReverseProxy(address), certificate: certificate, flowing: make(chan struct{})}
-	g.proxy.Transport, g.proxy.FlushInterval, g.proxy.ErrorLog = transport, -1, log.New(io.Discard, "", 0)
+	g := &gate{addr: lab.FreeAddr(), proxy: httputil.NewSingleHostReverseProxy(address), certificate: certificate}
+	g.proxy.Transport, g.proxy.FlushInterval, g.proxy.ErrorLog = transport, -1, unlogged
 	g.proxy.ModifyResponse = func(response *http.Response) error {
 		response.Body = gatedBody{response.Body, g, response.Request.Context()}
 		return nil
 	}
+	return g.open(t, g.proxy)
+}
+
+// newStandInGate has a handler for its server.
+func newStandInGate(t *testing.T, addr string, standIn http.Handler) *gate {
+	t.Helper()
+	return (&gate{addr: addr}).open(t, standIn)
+}
+
+func (g *gate) open(t *testing.T, behind http.Handler) *gate {
+	t.Helper()
+	g.t, g.behind, g.flowing = t, behind, make(chan struct{})
 	g.era, g.endEra = context.WithCancel(t.Context())
 	g.flow()
 	g.listen()
@@ -87,7 +112,7 @@ func newAPIGate(t *testing.T, l *lab.Lab) (*gate, lab.ExporterOptions) {
 
 func (g *gate) listen() {
 	listener := must(net.Listen("tcp", g.addr))(g.t)
-	server := &http.Server{Handler: g, ErrorLog: g.proxy.ErrorLog}
+	server := newServer(g)
 	if g.server = server; g.certificate == nil {
 		go server.Serve(listener) //nolint:errcheck // It ends when it is closed.
 		return
@@ -154,7 +179,7 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if answer := g.answer.Load(); answer != nil {
 		(*answer)(w, r.WithContext(ctx))
 	} else {
-		g.proxy.ServeHTTP(w, r.WithContext(ctx))
+		g.behind.ServeHTTP(w, r.WithContext(ctx))
 	}
 }
 

@@ -81,9 +81,10 @@ func TestOperator(t *testing.T) {
 	s.observe(lab.ExporterOptions{})
 	s.within(patience, all(down("keda", workload.StatusDisabled), s.up("kubernetes", "sqs")))
 	s.expectAdvice("prometheus.operator.enabled=true")
-	replace(lab.OperatorOptions{})
-	s.start()
-	s.forgive(alerts.SourceNeverSeen)
+	s.neverSeen([]string{"keda"}, func() {
+		replace(lab.OperatorOptions{})
+		s.start()
+	})
 
 	t.Log("frozen")
 	s.survive(s.kedaFault(operator.Freeze, operator.Thaw, workload.StatusTimeout))
@@ -99,15 +100,17 @@ func TestOperator(t *testing.T) {
 	standby := must(l.StartOperator(ctx, lab.OperatorOptions{LeaderElect: true}))(t)
 	s.awaitWell()
 	// The standby answers, with no series, until the lease runs out. The dead leader's pod stays.
-	operator.Kill()
-	s.within(noticeWithin, all(down("keda", workload.StatusUnreachable), s.up("kubernetes", "sqs")))
-	s.awaitWell()
+	// A lease does not run on lab time, so the test says when it ends.
+	leaseLasts := func(seconds int) {
+		must(l.Kubectl(ctx, "patch", "lease", "operator.keda.sh", "--namespace="+lab.KEDANamespace, fmt.Sprintf(`--patch={"spec": {"leaseDurationSeconds": %d}}`, seconds)))(t)
+	}
+	s.survive(s.kedaFault(func() {
+		operator.Kill()
+		leaseLasts(3600)
+	}, func() { leaseLasts(1) }, workload.StatusUnreachable))
 	if !strings.Contains(get(t, standby.MetricsURL), "keda_scaler_metrics_value{") {
 		t.Error("the values are not the standby's")
 	}
-	// A lease does not run on lab time, so the gap is long enough to page.
-	s.forgive(alerts.OperatorDown)
-	s.expectAlerts()
 
 	t.Log("SQS frozen for KEDA and the exporter alike")
 	s.survive(fault{

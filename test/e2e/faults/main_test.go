@@ -28,6 +28,12 @@ const (
 // monitoring is one Prometheus and Alertmanager for every lab. Each exporter is a cluster of its own to them.
 var monitoring *lab.Lab
 
+// The brokers that trials share, each with queues of its own.
+var (
+	rabbit  *lab.RabbitMQ
+	azurite *lab.Azurite
+)
+
 func TestMain(m *testing.M) {
 	code, err := run(m)
 	if err != nil {
@@ -53,6 +59,13 @@ func run(m *testing.M) (int, error) {
 	})
 	if err != nil {
 		return 0, err
+	}
+	// They start before any trial, which their installation and start would slow.
+	if rabbit, err = monitoring.StartRabbitMQ(monitoring.Context(), lab.RabbitMQOptions{VHosts: []string{"/"}}); err == nil {
+		azurite, err = monitoring.StartAzurite(monitoring.Context())
+	}
+	if err != nil {
+		return 0, errors.Join(err, monitoring.Stop(true))
 	}
 	code := m.Run()
 	return code, monitoring.Stop(code != 0)
@@ -83,7 +96,7 @@ func sideBySide(t *testing.T, l *lab.Lab, atOnce int, trials ...[]trial) {
 // TestOneLab gives each trial a namespace and an exporter, and breaks only what that exporter sees.
 func TestOneLab(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, lab.New(t, lab.Options{Parts: lab.Cluster | lab.SQS}), 9, exporterTrials, apiTrials, kedaTrials, sqsTrials, discoveryTrials)
+	sideBySide(t, lab.New(t, lab.Options{Parts: lab.Cluster | lab.SQS}), 12, exporterTrials, apiTrials, sqsTrials, brokerTrials(), kedaTrials, discoveryTrials)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {

@@ -21,28 +21,6 @@ import (
 	"keda-backlog-exporter/test/lab"
 )
 
-const (
-	messages      = "keda_backlog_messages"
-	queueMessages = "keda_backlog_queue_messages"
-	queueUp       = "keda_backlog_queue_up"
-	deadLetters   = "keda_backlog_dead_letter_messages"
-	triggerValue  = "keda_backlog_trigger_value"
-	slots         = "keda_backlog_slots"
-	finished      = "keda_backlog_jobs_finished_total"
-	verdict       = "keda_backlog_verdict"
-	workloadInfo  = "keda_backlog_workload_info"
-	sourceUp      = "keda_backlog_source_up"
-	sourceStatus  = "keda_backlog_source_status"
-	unseenEnds    = "keda_backlog_unseen_job_ends_total"
-)
-
-// supported lists the metrics that only one source can give.
-var supported = map[string][]string{
-	"kubernetes": {slots, finished, "keda_backlog_throughput_jobs_per_second"},
-	"keda":       {triggerValue},
-	"sqs":        {queueMessages, deadLetters},
-}
-
 // held is the scene's backlog: messages in the hands of as many long-lived workers.
 const held = 3
 
@@ -54,6 +32,10 @@ type scene struct {
 	queue     *lab.SQSQueue
 	dead      *lab.SQSQueue
 	observers []*observer
+	// sources holds each source that an exporter should have, with what it gives while all is well.
+	sources map[string]check
+	// runJob has the platform run a Job that takes no message and succeeds.
+	runJob func()
 	// succeeded is what the counters should come to, and never pass.
 	succeeded float64
 	// shifting is set while the backlog is not held.
@@ -68,33 +50,41 @@ type observer struct {
 	counted float64
 }
 
-// A check judges one scrape of an exporter that watches only the scene.
-type check func(lab.Samples) error
-
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func nameOf(t *testing.T) string {
 	return notInName.ReplaceAllString(strings.ToLower(path.Base(t.Name())), "-")
 }
 
-// emptyScene makes the namespace and the queues.
-func emptyScene(t *testing.T, l *lab.Lab) *scene {
+// bareScene makes the namespace, and describes a workload with no trigger yet.
+func bareScene(t *testing.T, l *lab.Lab) *scene {
 	t.Helper()
 	name := nameOf(t)
 	s := &scene{Lab: l, t: t, alerted: map[string]bool{}}
 	lab.Must(t, l.CreateNamespace(t.Context(), name))
-	// The suffix keeps an interceptor from matching another scene's queue.
-	s.dead = must(l.SQS.CreateQueue(t.Context(), name+"_queue_dead", lab.QueueOptions{}))(t)
-	s.queue = must(l.SQS.CreateQueue(t.Context(), name+"_queue", lab.QueueOptions{DeadLetter: s.dead}))(t)
 	s.workload = lab.Workload{
-		Namespace: name, Name: "orders", Max: 10, Triggers: []lab.Trigger{s.queue.Trigger(nil)},
+		Namespace: name, Name: "orders", Max: 10, Worker: lab.Worker{Mode: lab.Hang},
 		Annotations: map[string]string{workload.AnnotationExpectedDuration: "unbounded"},
-		Worker:      lab.Worker{Mode: lab.Hang, Queue: s.queue.Name},
 	}
+	s.sources = map[string]check{"kubernetes": all(s.slotsAreRight, s.countIsRight), "keda": all(is(held, triggerValue), is(held, messages))}
+	s.runJob = s.runKubernetesJob
 	// An idle lab is a quick one for the trials that follow.
 	t.Cleanup(func() {
 		_ = l.Dynamic.Resource(lab.ScaledJobs).Namespace(name).DeleteCollection(l.Context(), metav1.DeleteOptions{}, metav1.ListOptions{})
 	})
+	return s
+}
+
+// emptyScene adds the SQS queues.
+func emptyScene(t *testing.T, l *lab.Lab) *scene {
+	t.Helper()
+	s := bareScene(t, l)
+	// The suffix keeps an interceptor from matching another scene's queue.
+	name := s.workload.Namespace + "_queue"
+	s.dead = must(l.SQS.CreateQueue(t.Context(), name+"_dead", lab.QueueOptions{}))(t)
+	s.queue = must(l.SQS.CreateQueue(t.Context(), name, lab.QueueOptions{DeadLetter: s.dead}))(t)
+	s.workload.Triggers, s.workload.Worker.Queue = []lab.Trigger{s.queue.Trigger(nil)}, name
+	s.sources["sqs"] = all(is(held, queueMessages, "state", "in_flight"), is(held, messages), is(0, deadLetters, "queue", s.dead.Label))
 	return s
 }
 
@@ -220,61 +210,22 @@ func (s *scene) poll(limit time.Duration, done func() error) {
 	}
 }
 
-func all(checks ...check) check {
-	return func(samples lab.Samples) (err error) {
-		for _, c := range checks {
-			err = errors.Join(err, c(samples))
-		}
-		return err
-	}
-}
-
-func is(want float64, metric string, labels ...string) check {
-	return func(samples lab.Samples) error { return samples.Expect(want, metric, labels...) }
-}
-
-func absent(metric string, labels ...string) check {
-	return func(samples lab.Samples) error { return samples.ExpectAbsent(metric, labels...) }
-}
-
-func either(checks ...check) check {
-	return func(samples lab.Samples) (err error) {
-		for _, c := range checks {
-			problem := c(samples)
-			if problem == nil {
-				return nil
-			}
-			err = errors.Join(err, problem)
-		}
-		return err
-	}
-}
-
-func down(source string, reasons ...workload.Reason) check {
-	var statuses []check
-	for _, reason := range reasons {
-		statuses = append(statuses, is(1, sourceStatus, "source", source, "reason", string(reason)))
-	}
-	checks := []check{is(0, sourceUp, "source", source), either(statuses...)}
-	for _, metric := range supported[source] {
-		checks = append(checks, absent(metric))
+// up checks that sources are read, and that what they give is right.
+func (s *scene) up(sources ...string) check {
+	var checks []check
+	for _, source := range sources {
+		checks = append(checks, is(1, sourceUp, "source", source), s.sources[source])
 	}
 	return all(checks...)
 }
 
-// up checks that sources are read, and that what they give is right.
-func (s *scene) up(sources ...string) check {
-	return func(samples lab.Samples) error {
-		var checks []check
-		for _, source := range sources {
-			checks = append(checks, is(1, sourceUp, "source", source), map[string]check{
-				"kubernetes": all(s.slotsAreRight, is(s.succeeded, finished, "outcome", "succeeded")),
-				"keda":       all(is(held, triggerValue), is(held, messages)),
-				"sqs":        all(is(held, queueMessages, "state", "in_flight"), is(held, messages), is(0, deadLetters, "queue", s.dead.Label)),
-			}[source])
-		}
-		return all(checks...)(samples)
-	}
+// upBut is up for every source but these.
+func (s *scene) upBut(lost ...string) check {
+	return s.up(slices.DeleteFunc(slices.Collect(maps.Keys(s.sources)), func(source string) bool { return slices.Contains(lost, source) })...)
+}
+
+func (s *scene) countIsRight(samples lab.Samples) error {
+	return samples.Expect(s.succeeded, finished, "outcome", "succeeded")
 }
 
 // KEDA now and then starts a spare Job, so the API server is asked.
@@ -286,9 +237,9 @@ func (s *scene) slotsAreRight(samples lab.Samples) error {
 // awaitWell waits until the exporters and Prometheus see the scene as it is.
 func (s *scene) awaitWell() {
 	s.t.Helper()
-	s.within(patience, s.up("kubernetes", "keda", "sqs"))
+	s.within(patience, s.upBut())
 	s.shifting = false
-	s.awaitPrometheus(`keda_backlog_source_up`, len(supported))
+	s.awaitPrometheus(sourceUp, len(s.sources))
 }
 
 func (s *scene) awaitPrometheus(metric string, series int) {
@@ -323,11 +274,16 @@ func (s *scene) addJobs(count int, worker lab.Worker) {
 	lab.Must(s.t, s.CreateJobs(s.t.Context(), w, count))
 }
 
-// finishJob runs a Job that takes no message and succeeds.
+// finishJob adds a success, which the counters must come to show.
 func (s *scene) finishJob() {
 	s.t.Helper()
-	want := must(s.CountJobs(s.t.Context(), s.workload.Namespace))(s.t)["succeeded"] + 1
 	s.succeeded++
+	s.runJob()
+}
+
+func (s *scene) runKubernetesJob() {
+	s.t.Helper()
+	want := must(s.CountJobs(s.t.Context(), s.workload.Namespace))(s.t)["succeeded"] + 1
 	s.addJobs(1, lab.Worker{Mode: lab.Succeed})
 	s.awaitSuccesses(want)
 }
@@ -341,126 +297,6 @@ func (s *scene) awaitSuccesses(want int) {
 		}
 		return err
 	})
-}
-
-// A fault is something that breaks, and what should come of it.
-type fault struct {
-	inject, heal func()
-	// seen must come to hold within a few polls, and still hold once the alert has fired.
-	seen check
-	// advice, if set, is part of what the exporter must say meanwhile.
-	advice string
-	// meanwhile, if set, runs during the fault.
-	meanwhile func()
-	// alert has the labels of the one alert that must fire and resolve.
-	alert labels
-}
-
-type labels = map[string]string
-
-func (s *scene) survive(f fault) {
-	s.t.Helper()
-	began := time.Now()
-	f.inject()
-	s.within(noticeWithin, f.seen)
-	s.t.Logf("seen after %s", time.Since(began).Round(time.Second))
-	if f.advice != "" {
-		s.expectAdvice(f.advice)
-	}
-	if f.meanwhile != nil {
-		f.meanwhile()
-	}
-	s.awaitAlert("firing", f.alert)
-	s.within(noticeWithin, f.seen)
-
-	f.heal()
-	s.awaitWell()
-	s.awaitAlert("resolved", f.alert)
-	s.expectAlerts(f.alert["alertname"])
-}
-
-// newAlerts returns the latest word on each alert for a cluster that has not been accounted for.
-func (s *scene) newAlerts(cluster string) map[string]lab.Alert {
-	found := map[string]lab.Alert{}
-	for _, a := range monitoring.Alertmanager.Alerts() {
-		if id := fmt.Sprint(a.Labels, a.StartsAt); a.Labels["cluster"] == cluster && !s.alerted[id] {
-			found[id] = a
-		}
-	}
-	return found
-}
-
-func (s *scene) awaitAlert(status string, want labels) {
-	s.t.Helper()
-	for _, o := range s.observers {
-		s.until(func() error { return s.hasAlert(o.cluster, status, want) })
-	}
-}
-
-func (s *scene) hasAlert(cluster, status string, want labels) error {
-	found := s.newAlerts(cluster)
-	for _, a := range found {
-		with := maps.Clone(a.Labels)
-		if maps.Copy(with, want); a.Status == status && maps.Equal(with, a.Labels) {
-			return nil
-		}
-	}
-	return fmt.Errorf("no %s alert has %v among %v", status, want, slices.Collect(maps.Keys(found)))
-}
-
-// expectAlerts fails the test unless, since it was last called, these alerts fired once each and no other did.
-func (s *scene) expectAlerts(want ...string) {
-	s.t.Helper()
-	byCluster := map[string]map[string]lab.Alert{}
-	for _, o := range s.observers {
-		byCluster[o.cluster] = s.newAlerts(o.cluster)
-	}
-	for cluster, found := range byCluster {
-		var names, texts []string
-		for id, a := range found {
-			s.alerted[id], names, texts = true, append(names, a.Labels["alertname"]), append(texts, a.Annotations["description"])
-		}
-		if slices.Sort(names); !slices.Equal(names, slices.Sorted(slices.Values(want))) {
-			s.t.Errorf("%s had the alerts %v, want %v:\n%s", cluster, names, want, strings.Join(texts, "\n"))
-		}
-	}
-}
-
-// expectAdvice checks that the log, the API and the page all say what to do.
-func (s *scene) expectAdvice(text string) {
-	s.t.Helper()
-	for _, o := range s.observers {
-		s.until(func() error {
-			for _, output := range []string{o.Log(), get(s.t, o.URL+"/api/v1/workloads"), get(s.t, o.URL+"/")} {
-				if !strings.Contains(output, text) {
-					return fmt.Errorf("%q is not in:\n%s", text, output)
-				}
-			}
-			return nil
-		})
-	}
-}
-
-func get(t *testing.T, url string) string {
-	t.Helper()
-	return string(must(lab.Get(t.Context(), url))(t))
-}
-
-// forgive accounts for an alert that fires or not by how long a step happens to take. It may fire once.
-func (s *scene) forgive(name string) {
-	s.t.Helper()
-	for _, o := range s.observers {
-		s.until(func() error {
-			active, err := monitoring.Prometheus.Query(s.t.Context(), fmt.Sprintf("ALERTS{cluster=%q}", o.cluster))
-			return errors.Join(err, active.ExpectAbsent("ALERTS", "alertname", name))
-		})
-		seen := map[string]bool{}
-		for id, a := range s.newAlerts(o.cluster) {
-			if key := fmt.Sprint(a.Labels); a.Labels["alertname"] == name && !seen[key] {
-				s.alerted[id], seen[key] = true, true
-			}
-		}
-	}
 }
 
 func (s *scene) resetCounters() {
