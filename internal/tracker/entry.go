@@ -93,6 +93,15 @@ func (e *entry) resolveTriggers() {
 	})
 }
 
+func (e *entry) siblings(of int) (triggers []workload.Trigger) {
+	for i, trigger := range e.Triggers {
+		if i != of && trigger.Type == e.Triggers[of].Type && e.Options.Queue != "" {
+			triggers = append(triggers, trigger)
+		}
+	}
+	return triggers
+}
+
 func (e *entry) applyReport(report *workload.QueueReport, now time.Time) {
 	if e.Workload != nil && e.Workload.UID == report.UID && report.Index < len(e.Triggers) {
 		put(&e.Reports, report.Index, assess.Report{QueueReport: report, At: now})

@@ -1,5 +1,7 @@
 package workload
 
+import "slices"
+
 // QueueRequest asks the brokers for the queue behind one trigger.
 type QueueRequest struct {
 	Key
@@ -12,6 +14,13 @@ type QueueRequest struct {
 	// Queue and DeadLetterQueue come from the workload's annotations.
 	Queue           string
 	DeadLetterQueue string
+	// Siblings holds the workload's other triggers of the same type, if Queue is set.
+	Siblings []Trigger
+}
+
+// SharesQueue reports whether the annotated queue could as well be a sibling's, which also lacks the key.
+func (r *QueueRequest) SharesQueue(key string) bool {
+	return slices.ContainsFunc(r.Siblings, func(sibling Trigger) bool { return sibling.Metadata[key] == "" })
 }
 
 // QueueReport answers a QueueRequest. A report goes stale after a few polls,

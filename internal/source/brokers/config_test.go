@@ -36,7 +36,7 @@ var mistakes = map[string]string{
 	"rabbitmq:\n- url: https://a\n  tls_config: {ca_file: absent}": ":2: rabbitmq.0: unable to read CA cert",
 	"sqs: {}\nsqs: {}":                                               `:2: mapping key "sqs" already defined`,
 	"sqs: {}\n---\nrabbitmq: []":                                     ":2: the file must hold one YAML document",
-	"sqs:\n\troles: []":                                              ":2: found character",
+	"sqs:\n\troles: []":                                              ":2: is indented with a tab",
 	"sqs:\n  roles:\n  - role_arn: monitor":                          ":3: sqs.roles.0.role_arn: must be a role's ARN",
 	"sqs:\n  cloudwatch:\n    interval: 5":                           ":3: expected a duration",
 	"kubernetes: maybe":                                              ":1: expected true or false",

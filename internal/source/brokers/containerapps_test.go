@@ -179,6 +179,20 @@ func TestAnUnreadableResourceGroupBlindsOnlyItself(t *testing.T) {
 	w.expectWorkloads("locked/job media/resize")
 }
 
+func TestASubscriptionThatWasNeverListedCountsAsBlind(t *testing.T) {
+	const other = "00000000-0000-0000-0000-000000000002"
+	w := newWorld(t)
+	w.servers[containerApps].set(func(out http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.URL.Path, other) {
+			status(http.StatusForbidden)(out, r)
+		} else {
+			w.arm.ServeHTTP(out, r)
+		}
+	})
+	w.start(`container_apps: {url: "http://$container_apps", subscriptions: [{id: ` + subscription + `}, {id: ` + other + `, name: locked}]}`)
+	polltest.Await(t, "health", "ok [*@locked]", func() string { return fmt.Sprint(w.Health(containerApps).Status, " ", w.Health(containerApps).Blind) })
+}
+
 func TestABrokenListDeletesNothing(t *testing.T) {
 	for name, link := range map[string]func(*world, *http.Request) string{
 		"a link elsewhere": func(w *world, r *http.Request) string { return w.stranger.url + r.URL.String() },

@@ -52,8 +52,9 @@ func (s *scope) poll(ctx context.Context, sink workload.Sink) state {
 	jobs, err := list[job](ctx, s.subscription, "ListJobs", jobsPath(s.id, s.group))
 	if err != nil {
 		failed := state{status: poll.StatusOf(err)}
-		if s.group != "" {
-			failed.blind = []string{s.group + s.suffix}
+		// A whole subscription that has never been listed has no names to give, but must still count.
+		if s.group != "" || len(s.jobs) == 0 {
+			failed.blind = []string{cmp.Or(s.group, "*") + s.suffix}
 		}
 		for key := range s.jobs {
 			failed.blind = append(failed.blind, key.Namespace)

@@ -110,6 +110,16 @@ func (s *scaler) serves(request *workload.QueueRequest) bool {
 	return same(strings.TrimPrefix(metadata["scalerAddress"], "dns:///"), s.Address)
 }
 
+// mayBeAnother reports that the trigger takes from a Secret what tells this broker from others.
+func (s *scaler) mayBeAnother(request *workload.QueueRequest) bool {
+	for key := range s.Metadata {
+		if metadata := request.Trigger.Metadata; metadata[key] == "" && metadata[key+"FromEnv"] != "" {
+			return true
+		}
+	}
+	return false
+}
+
 type reader []*scaler
 
 func (r reader) scalerFor(request *workload.QueueRequest) *scaler {
@@ -142,7 +152,7 @@ func (r reader) Read(ctx context.Context, v *poll.Visit) {
 		return
 	}
 	if name := v.Request.Trigger.Metadata[s.QueueKey]; isDepth(v.Request) && poll.PlainName(name) {
-		v.Report.Queues = []workload.Queue{s.read(ctx, v, name)}
+		v.Report.Queues, v.Report.Guessed = []workload.Queue{s.read(ctx, v, name)}, s.mayBeAnother(v.Request)
 	}
 	if deadLetters == "" {
 		v.Note(noteNoDeadLetter)

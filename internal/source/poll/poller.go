@@ -3,6 +3,7 @@ package poll
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -152,7 +153,11 @@ func (s *schedule) tick(ctx context.Context, requests []workload.QueueRequest, t
 
 func sameRequest(a, b *workload.QueueRequest) bool {
 	return a.UID == b.UID && a.Metric == b.Metric && a.Queue == b.Queue && a.DeadLetterQueue == b.DeadLetterQueue &&
-		a.Trigger.Type == b.Trigger.Type && maps.Equal(a.Trigger.Metadata, b.Trigger.Metadata)
+		sameTrigger(a.Trigger, b.Trigger) && slices.EqualFunc(a.Siblings, b.Siblings, sameTrigger)
+}
+
+func sameTrigger(a, b workload.Trigger) bool {
+	return a.Type == b.Type && maps.Equal(a.Metadata, b.Metadata)
 }
 
 func (s *schedule) claim(request *workload.QueueRequest) *entry {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"keda-backlog-exporter/internal/config"
+	"keda-backlog-exporter/internal/scaling"
 	"keda-backlog-exporter/internal/source/poll"
 	"keda-backlog-exporter/internal/workload"
 )
@@ -158,6 +159,9 @@ func (q query) readQueue(ctx context.Context) {
 		}
 	}
 	q.visit.Report.Queues = []workload.Queue{queue}
+	// Two triggers that each count a queue cannot both mean the annotated one.
+	request := q.visit.Request
+	q.visit.Report.Guessed = request.Trigger.Metadata[q.QueueKey] == "" && request.SharesQueue(q.QueueKey) && scaling.TraitsOf(request.Trigger).Meaning == scaling.Depth
 }
 
 func (q query) value(placeholder string) string {

@@ -50,6 +50,8 @@ func get[T any](ctx context.Context, kind string, o object, suffix string, query
 type queue struct {
 	at      object
 	reading workload.Queue
+	// counted is false when the reply gave no counts.
+	counted bool
 	// settled is false while a policy may apply that the broker does not show.
 	settled                           bool
 	deadLetterExchange, deadLetterKey workload.Opt[string]
@@ -61,13 +63,19 @@ func (b *broker) queueQuery() url.Values {
 		"columns": {"name,vhost,type,state,messages_ready,messages_unacknowledged,message_stats,head_message_timestamp," +
 			"arguments,policy,effective_policy_definition,delivery_limit"},
 		"msg_rates_age": {seconds}, "msg_rates_incr": {"5"},
-		// Without this, a broker whose statistics are turned off gives no counts.
-		"enable_queue_totals": {"true"},
 	}
 }
 
+// listQuery also gets counts from a broker whose statistics are turned off. Asked that of
+// one quorum queue, any node but its leader would answer 0; for a list, it asks the leaders.
+func (b *broker) listQuery() url.Values {
+	query := b.queueQuery()
+	query.Set("enable_queue_totals", "true")
+	return query
+}
+
 func getQueue(ctx context.Context, v *poll.Visit, at object) (*queue, error) {
-	return poll.ReadQueue(ctx, v, "GetQueue", at.path(), func(ctx context.Context) (*queue, error) {
+	q, err := poll.ReadQueue(ctx, v, "GetQueue", at.path(), func(ctx context.Context) (*queue, error) {
 		reply, err := get[any](ctx, "queues", at, "", at.broker.queueQuery())
 		if err != nil {
 			return nil, err
@@ -77,6 +85,25 @@ func getQueue(ctx context.Context, v *poll.Visit, at object) (*queue, error) {
 			return nil, poll.Fail(workload.StatusMalformed)
 		}
 		return q, nil
+	})
+	if err != nil || q.counted {
+		return q, err
+	}
+	listed, err := countQueues(ctx, v, at)
+	return cmp.Or(listed[at], q), err
+}
+
+// countQueues reads a whole vhost, once in a poll for all of its queues.
+func countQueues(ctx context.Context, v *poll.Visit, in object) (map[object]*queue, error) {
+	b := in.broker
+	return poll.Call(ctx, v, "CountQueues", poll.Path(b.name, in.vhost, ""), func(ctx context.Context) (map[object]*queue, error) {
+		items, err := poll.GetJSON[[]any](ctx, b.server, "/api/queues/"+url.PathEscape(in.vhost), b.listQuery())
+		queues := map[object]*queue{}
+		for _, item := range items {
+			q := parseQueue(b, manifest.Field{Value: item}, time.Now())
+			queues[q.at] = q
+		}
+		return queues, err
 	})
 }
 
@@ -96,6 +123,7 @@ func parseQueue(b *broker, reply manifest.Field, now time.Time) *queue {
 	q.reading = workload.Queue{Path: q.at.path(), Status: workload.StatusNoData}
 
 	waiting, inFlight := amount(reply.At("messages_ready")), amount(reply.At("messages_unacknowledged"))
+	q.counted = waiting.Known
 	// With statistics turned off, the broker names a queue's policy but does not show it.
 	q.settled = len(policy.Map()) > 0 || waiting.Known && reply.At("policy").Text() == ""
 	state := reply.At("state").Text()
@@ -148,7 +176,7 @@ func listQueues(ctx context.Context, v *poll.Visit, b *broker) (map[string][]obj
 func matchQueues(ctx context.Context, v *poll.Visit, pattern object) ([]*queue, error) {
 	b := pattern.broker
 	queues, err := poll.Call(ctx, v, "MatchQueues", poll.Path(b.name, pattern.vhost, pattern.name), func(ctx context.Context) ([]*queue, error) {
-		path, query := "/api/queues", b.queueQuery()
+		path, query := "/api/queues", b.listQuery()
 		if pattern.vhost != "" {
 			path += "/" + url.PathEscape(pattern.vhost)
 		}

@@ -139,6 +139,7 @@ func (v *sqsVisit) candidates() []queue {
 	// The annotation is the whole workload's, so it may mean another trigger's queue.
 	annotated, isAnnotated := v.annotation(v.Request.Queue)
 	if isAnnotated && (len(names) == 0 || slices.Contains(names, annotated.name)) {
+		v.Report.Guessed = len(names) == 0 && v.Request.SharesQueue("queueURL")
 		return []queue{annotated}
 	}
 	var queues []queue

@@ -1,0 +1,44 @@
+package brokers_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"keda-backlog-exporter/internal/source/poll/polltest"
+	"keda-backlog-exporter/internal/workload"
+)
+
+func beside(request workload.QueueRequest, metadata ...string) workload.QueueRequest {
+	request.Siblings = []workload.Trigger{polltest.Request("", request.Trigger.Type, metadata...).Trigger}
+	return request
+}
+
+func TestAQueueThatCouldBeAnotherIsAGuess(t *testing.T) {
+	w := newWorld(t)
+	orders := queueURL(ownAccount, "orders")
+	w.check(everything,
+		reportCase{beside(withQueue(orders, sqsRequest("both hidden", ""))), strings.Replace(healthy["sqs"], " |", " guessed |", 1)},
+		reportCase{beside(withQueue(orders, sqsRequest("the other is written", "")), "queueURL", queueURL(ownAccount, "other")), healthy["sqs"]},
+		reportCase{beside(withQueue("orders", polltest.Request("two topics", "kafka", "consumerGroup", "g"))), "promql:kafka/g/orders=7 guessed |"},
+		reportCase{polltest.Request("hidden KubeMQ", "external", "scalerAddress", w.servers["external_scaler"].address,
+			"kubemqAddressFromEnv", "BROKER", "queueName", "orders"), "external/kubemq/orders=7 guessed |"},
+	)
+}
+
+// The stand-in answers as a node does that does not lead the quorum queue, with statistics turned off.
+func TestRabbitMQWithoutStatisticsIsCountedFromTheList(t *testing.T) {
+	w := newWorld(t)
+	w.servers["rabbitmq"].set(func(out http.ResponseWriter, r *http.Request) {
+		queue, isList := object{"vhost": "/", "name": "orders", "type": "quorum", "state": "running"}, r.URL.EscapedPath() == "/api/queues/%2F"
+		if r.FormValue("enable_queue_totals") == "true" {
+			queue["messages_ready"], queue["messages_unacknowledged"] = map[bool]int{true: 7}[isList], 0
+		}
+		if isList {
+			reply(out, []object{queue})
+		} else {
+			reply(out, queue)
+		}
+	})
+	w.check(everything, reportCase{polltest.Request("rabbit", "rabbitmq", "host", "amqp://rabbitmq:5672/", "queueName", "orders"), "rabbit/%2F/orders=7 |"})
+}
