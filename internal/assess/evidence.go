@@ -34,7 +34,7 @@ type metricEvidence struct {
 	read, changed time.Time
 	errors        errorCount
 	highest       float64
-	lowest Number
+	lowest        Number
 }
 
 // errorCount follows a counter, and remembers its last two rises.

@@ -57,6 +57,10 @@ func Parse(object map[string]any) *workload.Workload {
 	} else {
 		w.Spec.Object = parseObjectSpec(spec)
 		w.Spec.Partial = len(triggers) == 0 || w.Spec.Object.Target.Name == ""
+		// KEDA keeps a trigger's health current only for a fallback, and leaves it behind when that is removed.
+		if spec.At("fallback").Value == nil {
+			w.Status.Failing = nil
+		}
 	}
 	return w
 }

@@ -226,3 +226,13 @@ func BenchmarkParse(b *testing.B) {
 		Parse(object)
 	}
 }
+
+func TestHealthLeftBehindByARemovedFallbackIsDropped(t *testing.T) {
+	var object map[string]any
+	if err := yaml.Unmarshal([]byte(`{kind: ScaledObject, status: {health: {s0-redis-orders: {status: Failing}}}}`), &object); err != nil {
+		t.Fatal(err)
+	}
+	if failing := Parse(object).Status.Failing; failing != nil {
+		t.Errorf("triggers %v are still failing", failing)
+	}
+}

@@ -36,6 +36,8 @@ type Traits struct {
 	// CountsInFlight is whether messages being worked on stay in the value.
 	CountsInFlight workload.Opt[bool]
 	CountsDelayed  bool
+	// MostInvented is the highest value that the scaler may give for an empty queue.
+	MostInvented float64
 
 	// A scaler stops counting at ceiling, or at some multiple of step.
 	ceiling, step float64
@@ -97,6 +99,9 @@ func streamTargetKey(metadata map[string]string) string {
 	return "pendingEntriesCount"
 }
 
+// manyPartitions is more than nearly any topic has.
+const manyPartitions = 128
+
 // refine applies the settings that change what a type's value means.
 func (t *Traits) refine(triggerType string, metadata map[string]string) {
 	depthOnlyIf := func(depth bool) {
@@ -104,6 +109,7 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 			t.Meaning = Other
 		}
 	}
+	matchesAreSummed := !enabled(metadata, "useRegex", false) || metadata["operation"] == "" || metadata["operation"] == "sum"
 	switch triggerType {
 	case "aws-sqs-queue":
 		t.CountsInFlight = workload.Some(enabled(metadata, "scaleOnInFlight", true))
@@ -112,7 +118,7 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 		t.CountsInFlight = workload.Some(!strings.EqualFold(metadata["queueLengthStrategy"], "visibleonly"))
 	case "rabbitmq":
 		depthOnlyIf(metadata["mode"] == "" || metadata["mode"] == "QueueLength")
-		depthOnlyIf(!enabled(metadata, "useRegex", false) || metadata["operation"] == "" || metadata["operation"] == "sum")
+		depthOnlyIf(matchesAreSummed)
 		switch protocol := metadata["protocol"]; {
 		case enabled(metadata, "excludeUnacknowledged", false), protocol == "amqp":
 			t.CountsInFlight = workload.Some(false)
@@ -121,6 +127,11 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 		case strings.Contains(metadata["host"], "://"):
 			t.CountsInFlight = workload.Some(strings.HasPrefix(metadata["host"], "http"))
 		}
+	case "azure-servicebus":
+		depthOnlyIf(matchesAreSummed)
+	case "ibmmq":
+		// Of several queues it takes the deepest, unless told otherwise.
+		depthOnlyIf(!strings.Contains(metadata["queueName"]+metadata["queueNames"], ",") || metadata["operation"] == "sum")
 	case "nats-jetstream", "beanstalkd", "github-runner", "selenium-grid":
 		t.CountsInFlight = workload.Some(true)
 	case "redis", "redis-cluster", "redis-sentinel":
@@ -135,6 +146,10 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 	case "kafka", "apache-kafka":
 		// The lag of a partition whose consumer is stuck is then left out.
 		depthOnlyIf(!enabled(metadata, "excludePersistentLag", false))
+		// A partition with no committed offset then counts as 1.
+		if metadata["offsetResetPolicy"] != "earliest" && !enabled(metadata, "scaleToZeroOnInvalidOffset", false) {
+			t.MostInvented = manyPartitions
+		}
 		rounded := enabled(metadata, "ensureEvenDistributionOfPartitions", false)
 		t.movingCeiling = rounded || enabled(metadata, "limitToPartitionsWithLag", false)
 		if t.movingCeiling || !enabled(metadata, "allowIdleConsumers", false) {
