@@ -138,13 +138,17 @@ func TestAHistoryThatWasReplacedBetweenPollsIsReported(t *testing.T) {
 	overflows := func() int {
 		return len(slices.DeleteFunc(w.Inputs(), func(input workload.Input) bool { return input.Overflow == nil }))
 	}
-	// The history changes only between lists, so that no poll has pages from before and after.
-	var next atomic.Pointer[func()]
+	// Each change comes with a certain request, so that it is known which pages show it.
+	var beforeList, betweenPages atomic.Pointer[func()]
 	w.servers[containerApps].set(func(out http.ResponseWriter, r *http.Request) {
+		var change *func()
 		if strings.HasSuffix(r.URL.Path, "/jobs") {
-			if change := next.Swap(nil); change != nil {
-				(*change)()
-			}
+			change = beforeList.Swap(nil)
+		} else if r.URL.Query().Has("$skiptoken") {
+			change = betweenPages.Swap(nil)
+		}
+		if change != nil {
+			(*change)()
 		}
 		w.arm.ServeHTTP(out, r)
 	})
@@ -152,12 +156,15 @@ func TestAHistoryThatWasReplacedBetweenPollsIsReported(t *testing.T) {
 	w.start(everything)
 	w.expectStory("old0", "existing succeeded")
 
-	next.Store(new(func() { finish("fits", armtest.History-1) }))
+	beforeList.Store(new(func() { finish("fits", armtest.History-1) }))
 	w.expectStory("old0", "existing succeeded, vanished succeeded")
 	if overflows() != 0 {
 		t.Fatal("an overflow was reported although every end was seen")
 	}
-	next.Store(new(func() { finish("burst", armtest.History+20) }))
+	beforeList.Store(new(func() {
+		finish("burst", armtest.History+20)
+		betweenPages.Store(new(func() { finish("late", 5) }))
+	}))
 	w.expectStory("fits0", "succeeded, vanished succeeded")
 	if overflows() != 1 {
 		t.Errorf("%d overflows were reported, want 1", overflows())

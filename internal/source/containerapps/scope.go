@@ -155,7 +155,8 @@ func (f *followedJob) syncExecutions(executions []execution, now time.Time, sink
 	for _, followed := range f.executions {
 		followed.misses++
 	}
-	ended := 0
+	// Pages of a busy history overlap, and each repeat stands for an end that was pushed off the last.
+	ended, news := 0, map[string]bool{}
 	for _, e := range executions {
 		record, known := e.record(f.workload, now)
 		if !known || e.Name == "" {
@@ -167,12 +168,12 @@ func (f *followedJob) syncExecutions(executions []execution, now time.Time, sink
 			f.executions[e.Name] = followed
 		}
 		followed.misses = 0
+		if record.Outcome != "" && (followed.record.Outcome == "" || news[e.Name]) {
+			ended, news[e.Name] = ended+1, true
+		}
 		if f.complete(&record, followed.record, now); followed.record.Outcome == "" && record != followed.record {
 			followed.record = record
 			sink.Apply(workload.Input{Change: f.first, Job: &record})
-			if record.Outcome != "" {
-				ended++
-			}
 		}
 	}
 	// A whole history of new ends may have pushed others out unseen.
