@@ -40,7 +40,8 @@ func (j *judge) readDeadLetters() {
 	}
 	state := &j.memory.deadLetters
 	state.rises = slices.DeleteFunc(slices.Clone(state.rises), func(r rise) bool { return !j.within(r.at, j.env.Window) })
-	if slices.ContainsFunc(j.trusted, func(r *workload.QueueReport) bool { return r != nil && r.AwaitsDeadLetters }) {
+	// An annotated queue is never awaited, though a report from before the annotation may say so.
+	if j.Options.DeadLetterQueue == "" && slices.ContainsFunc(j.trusted, func(r *workload.QueueReport) bool { return r != nil && r.AwaitsDeadLetters }) {
 		state.awaited = workload.Some(j.deadLetterRoute())
 	}
 	if out.Messages = sumQueues(j.out.DeadLetterQueues).Depth; !out.Messages.Known {

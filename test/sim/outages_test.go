@@ -100,7 +100,7 @@ func TestOnlyTheAwaitedDeadLetterQueueIsBornEmpty(t *testing.T) {
 		want   float64
 	}{
 		"the awaited queue is made":     {all(), 500},
-		"an old queue is annotated":     {annotate(workload.AnnotationDeadLetterQueue, "old"), 0},
+		"an old queue is annotated":     {all(annotate(workload.AnnotationDeadLetterQueue, "old"), wait(30*second)), 0},
 		"the trigger names another one": {func(w *World) { w.Queue().Name = "another" }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
