@@ -19,7 +19,10 @@ import (
 	"keda-backlog-exporter/test/lab"
 )
 
-const azureQueue = "azure_queue"
+const (
+	azureQueue   = "azure_queue"
+	subscription = "00000000-0000-0000-0000-000000000001"
+)
 
 // onAzureQueue reads with a shared access signature, whose expiry Azurite checks.
 func onAzureQueue(t *testing.T, l *lab.Lab) *broker {
@@ -36,7 +39,7 @@ func onAzureQueue(t *testing.T, l *lab.Lab) *broker {
 	}
 	connection := newSecret(t, expiringIn(time.Hour))
 	b.expired = breakage{func() { connection.set(expiringIn(-time.Minute)) }, func() { connection.set(expiringIn(time.Hour)) }}
-	b.configure(lab.Fields{azureQueue: azureSettings(connection)})
+	b.options = configured(t, lab.Fields{azureQueue: azureSettings(connection)})
 	b.workload.Triggers = []lab.Trigger{azurite.Trigger(b.workload.Namespace)}
 	b.stockAzurite()
 	return b
@@ -61,7 +64,6 @@ func (b *broker) stockAzurite() {
 
 // onContainerApps has no Kubernetes. Its outages are Resource Manager's, and its queues are Azurite's.
 func onContainerApps(t *testing.T, l *lab.Lab) *broker {
-	const subscription = "00000000-0000-0000-0000-000000000001"
 	b, arm := newBroker(t, l, containerApps), new(armtest.Server)
 	identity, expiry := newToken(t)
 	g := newStandInGate(t, lab.FreeAddr(), identity.guard(func(w http.ResponseWriter, r *http.Request) {
@@ -76,11 +78,11 @@ func onContainerApps(t *testing.T, l *lab.Lab) *broker {
 		}
 	}))
 	t.Cleanup(issuer.Close)
-	b.expired, b.options.Env = expiry, armtest.IdentityEnv(issuer.URL)
-	b.configure(lab.Fields{
+	b.options = configured(t, lab.Fields{
 		"kubernetes": false, azureQueue: azureSettings(newSecret(t, azurite.Connection)),
 		containerApps: lab.Fields{"url": "http://" + g.addr, "subscriptions": []lab.Fields{{"id": subscription}}},
 	})
+	b.expired, b.options.Env = expiry, armtest.IdentityEnv(issuer.URL)
 
 	job := armtest.Job{
 		Subscription: subscription, Group: b.workload.Namespace, Name: b.workload.Name, TriggerType: "Event", MaxExecutions: b.workload.Max, Created: time.Now().Add(-time.Hour),
@@ -105,4 +107,21 @@ func onContainerApps(t *testing.T, l *lab.Lab) *broker {
 	b.sources = map[string]check{containerApps: all(is(held, slots, "state", "running"), b.countIsRight)}
 	b.stockAzurite()
 	return b
+}
+
+// --namespace also takes a resource group whose name Kubernetes would refuse.
+func testBothPlatforms(t *testing.T, l *lab.Lab) {
+	s, arm := newScene(t, l), new(armtest.Server)
+	for _, group := range []string{"my_media", "other"} {
+		arm.Put(armtest.Job{Subscription: subscription, Group: group, Name: "resize", TriggerType: "Event", RuleType: "cron"})
+	}
+	manager, issuer := httptest.NewServer(arm), httptest.NewServer(http.HandlerFunc(armtest.IssueToken))
+	t.Cleanup(manager.Close)
+	t.Cleanup(issuer.Close)
+	options := configured(t, lab.Fields{containerApps: lab.Fields{"url": manager.URL, "subscriptions": []labels{{"id": subscription, "name": "prod"}}}})
+	options.Args, options.Env, s.shifting = append(options.Args, "--namespace=my_media@prod"), armtest.IdentityEnv(issuer.URL), true
+	s.observe(options)
+	s.within(patience, all(
+		of(s.workload.Name, s.slotsAreRight), of("resize", is(1, workloadInfo), is(1, workloadInfo, "workload_namespace", "my_media@prod")),
+		is(1, sourceUp, "source", containerApps), absent("keda_backlog_source_blind_namespaces")))
 }

@@ -158,6 +158,7 @@ func tooManyRequests(w http.ResponseWriter, _ *http.Request) {
 	w.WriteHeader(http.StatusTooManyRequests)
 }
 
-func (b *broker) configure(settings lab.Fields) {
-	b.options.Args = []string{"--config.file=" + writeFile(b.t, b.t.TempDir(), "config.yml", string(must(yaml.Marshal(settings))(b.t)))}
+func configured(t *testing.T, settings lab.Fields) lab.ExporterOptions {
+	t.Helper()
+	return lab.ExporterOptions{Args: []string{"--config.file=" + writeFile(t, t.TempDir(), "config.yml", string(must(yaml.Marshal(settings))(t)))}}
 }

@@ -71,7 +71,7 @@ func onExternalScaler(t *testing.T, l *lab.Lab) *broker {
 	})), func(w http.ResponseWriter, r *http.Request) {
 		_ = connect.NewErrorWriter().Write(w, r, connect.NewError(connect.CodeResourceExhausted, errors.New("slow down")))
 	})
-	b.configure(lab.Fields{"external_scalers": []lab.Fields{
+	b.options = configured(t, lab.Fields{"external_scalers": []lab.Fields{
 		{"name": "kubemq", "address": addr, "metadata": labels{"kubemqAddress": kubeMQ}, "metadata_files": labels{"authToken": authToken.file}},
 	}})
 	return b
@@ -93,7 +93,7 @@ func onPromQL(t *testing.T, l *lab.Lab) *broker {
 	g := newStandInGate(t, lab.FreeAddr(), bearer.guard(proxy.ServeHTTP))
 	b.behind(g, tooManyRequests)
 	b.expired, b.missing = expiry, workload.StatusNoData
-	b.configure(lab.Fields{"promql": []lab.Fields{{
+	b.options = configured(t, lab.Fields{"promql": []lab.Fields{{
 		"name": "lab", "url": "http://" + g.addr, "authorization": labels{"credentials_file": bearer.file}, "trigger_types": []string{"prometheus"},
 		"backlog": fmt.Sprintf(query, "${queue}"), "dead_letters": fmt.Sprintf(query, "${dead_letter_queue}"),
 	}}})

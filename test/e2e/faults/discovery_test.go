@@ -13,6 +13,7 @@ import (
 var discoveryTrials = []trial{
 	{"queue from env", testQueueFromEnv},
 	{"scale targets", testScaleTargets},
+	{"both platforms", testBothPlatforms},
 }
 
 // of narrows a check to one workload.

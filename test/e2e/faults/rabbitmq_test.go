@@ -28,7 +28,7 @@ func onRabbitMQ(t *testing.T, l *lab.Lab) *broker {
 	accept(firstSecret)
 	manageRabbit(t, http.MethodPut, "permissions/%2F/"+name, lab.Fields{"configure": "^$", "write": "^$", "read": "^$"})
 	b.expired = password.expiry(accept)
-	b.configure(lab.Fields{"rabbitmq": []lab.Fields{
+	b.options = configured(t, lab.Fields{"rabbitmq": []lab.Fields{
 		{"name": "lab", "url": "http://" + g.addr, "basic_auth": lab.Fields{"username": name, "password_file": password.file}},
 	}})
 
