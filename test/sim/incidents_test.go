@@ -292,7 +292,9 @@ func TestAnExporterStartedInMidIncident(t *testing.T) {
 			l.always("the verdict, or else the warm-up", func(a *assess.Assessment) bool {
 				return a.Verdict.Class.Faulty() || a.Verdict.Reason == i.want || a.WarmingUp
 			})
-			l.from(window+minute).always("the warm-up over, unless growth is undecided", func(a *assess.Assessment) bool {
+			// KEDA 2.13 can take minutes to show that its value is alive.
+			firstRead := max(slices.IndexFunc(l.entries, func(e entry) bool { return e.Backlog.Messages.Known }), 0)
+			l.from(l.entries[firstRead].after+window+minute).always("the warm-up over, unless growth is undecided", func(a *assess.Assessment) bool {
 				return !a.WarmingUp || i.want == assess.AtCapacity && isUnknown(a)
 			})
 		})
