@@ -47,7 +47,7 @@ func (k *KEDA) Restart(w *World) { k.series, k.nextPoll = workload.Scaler{}, w.e
 // latency is in whole milliseconds before 2.14, and then mostly the same from poll to poll.
 func (w *World) latency() workload.Opt[float64] {
 	if w.KEDA.Minor < 14 {
-		return count(1)
+		return count(1 + w.Rand.IntN(4)/3)
 	}
 	return workload.Some(w.Rand.Float64() / 100)
 }
@@ -152,14 +152,19 @@ func (q *Queue) value(traits *scaling.Traits) float64 {
 
 func (w *World) writeStatus(active, failed bool) {
 	status := &w.Workload.Status
+	if failed {
+		w.warn(string(w.Workload.Kind), w.Workload.Name, "KEDAScalerFailed")
+	}
+	// 2.15 calls any error of a ScaledJob partial, and never takes that back.
+	stuck := w.KEDA.Minor == 15 && w.Workload.Kind.RunsJobs() && (failed || status.Ready.Status == "Unknown")
 	status.Ready = workload.Condition{Status: "True", Reason: string(w.Workload.Kind) + "Ready"}
 	status.Active = workload.Condition{Status: "False", Reason: "ScalerNotActive"}
 	if active {
 		status.Active = workload.Condition{Status: "True", Reason: "ScalerActive"}
 	}
 	switch {
-	case !failed, w.Workload.Spec.Object.FallbackReplicas.Known, w.Workload.Kind.RunsJobs() && w.KEDA.Minor < 15:
-	case active:
+	case !failed && !stuck, w.Workload.Spec.Object.FallbackReplicas.Known, w.Workload.Kind.RunsJobs() && w.KEDA.Minor < 15:
+	case active, stuck:
 		status.Ready = workload.Condition{Status: "Unknown", Reason: "PartialTriggerError"}
 	default:
 		status.Ready = workload.Condition{Status: "False", Reason: "TriggerError"}
