@@ -80,9 +80,9 @@ func TestFromTheFleetToACauseAndItsRunbook(t *testing.T) {
 // With -screenshots, this saves the view that docs/images/status-page.png shows.
 func TestASelectorMakesATeamsOwnPage(t *testing.T) {
 	b := openDemo(t)
-	b.open("?selector=team+in+(payments,data)")
-	b.save("status-page", chromedp.CaptureScreenshot())
-	if names := b.texts(".name"); !slices.Contains(names, "logs/reindex") || slices.Contains(names, "media/transcode") {
+	b.open("?selector=team+in+(payments,logistics)")
+	b.save("status-page", chromedp.Screenshot(chromedp.CSS("body")))
+	if names := b.texts(".name"); !slices.Contains(names, "orders/fulfilment") || slices.Contains(names, "media/transcode") {
 		t.Errorf("the selector leaves %v", names)
 	}
 	b.follow(`.chip[title]`)
