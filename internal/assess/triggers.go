@@ -148,6 +148,9 @@ func (j *judge) triggerState(i int) TriggerState {
 	// The trouble is over, but this scrape may still hold the value from before.
 	case !Disowns(&j.Workload.Status) && !j.KEDA.Scraped.After(j.KEDA.Disowned):
 		return TriggerUnseen
+	// A poll that fails moves the latency too. One error is no fault yet, but it is no reading either.
+	case len(j.Triggers) == 1 && j.within(j.KEDA.errors.last, j.onePoll()) && !metric.read.After(j.KEDA.errors.last) && metric.changed.Before(j.KEDA.errors.last):
+		return TriggerUnseen
 	case j.within(metric.read, j.patience()):
 		return TriggerOK
 	case metrics == 1 && j.activeOnItsOwn(status):

@@ -58,3 +58,13 @@ func TestKafkaPartitionsWithNoOffsetAreNoBacklog(t *testing.T) {
 		watch(t, w, 3*window).always("no backlog and no fault", func(a *assess.Assessment) bool { return quiet(a) && !a.Backlog.Messages.Known })
 	})
 }
+
+func TestOneErrorIsEnoughToDoubtTheValueBesideIt(t *testing.T) {
+	settled(t, []view{kedaOnly}, all(release(14), sqs()), func(t *testing.T, w *World) {
+		denied(true)(w)
+		for w.KEDA.failures == 0 {
+			w.Run(second, nil)
+		}
+		watch(t, w, minute).always("no backlog", func(a *assess.Assessment) bool { return !a.Backlog.Messages.Known })
+	})
+}
