@@ -166,9 +166,13 @@ var scripts = map[string]func(*scene){
 		s.feed(2*time.Second, append([]string{lab.Poison}, slices.Repeat([]string{"work"}, 9)...)...)
 		s.staged()
 	},
-	"no-progress":          backlog(3, 64, lab.Worker{Mode: lab.Idle}),
-	"jobs-at-capacity":     arrivals(2, time.Second*2/3, lab.Worker{Mode: lab.Succeed, Work: 2 * time.Second}),
-	"replicas-at-capacity": arrivals(3, time.Second/2, lab.Worker{Mode: lab.Drain, Work: 3 * time.Second}),
+	"no-progress":      backlog(3, 64, lab.Worker{Mode: lab.Idle}),
+	"jobs-at-capacity": arrivals(2, time.Second*2/3, lab.Worker{Mode: lab.Succeed, Work: 2 * time.Second}),
+	"replicas-at-capacity": func(s *scene) {
+		// Whether a poll sees the depth fall is chance. Messages held past this timeout show that the workers take new ones.
+		s.useQueue(lab.QueueOptions{Visibility: 3 * minute}, nil)
+		arrivals(3, time.Second/2, lab.Worker{Mode: lab.Drain, Work: 3 * time.Second})(s)
+	},
 	"fixed-midway": func(s *scene) {
 		s.useQueueWithDeadLetters()
 		backlog(3, 90, lab.Worker{Mode: lab.ConfigError})(s)
