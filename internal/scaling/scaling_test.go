@@ -169,6 +169,8 @@ func TestCapped(t *testing.T) {
 		{"kafka allowIdleConsumers=true", 120, 120, false},
 		{"kafka limitToPartitionsWithLag=true", 20, 500, true},
 		{"azure-eventhub", 128, 128, true},
+		{"azure-blob", 5000, 5000, true},
+		{"azure-blob", 5001, 5001, false},
 		{"gcp-storage", 1000, 1000, true},
 		{"redis", 100, 100, false},
 	} {

@@ -157,6 +157,9 @@ func (t *Traits) refine(triggerType string, metadata map[string]string) {
 		}
 	case "liiklus", "azure-eventhub", "azure-cosmosdb":
 		t.step = t.Target.Or(1)
+	case "azure-blob":
+		// Older releases count only the first page of the listing.
+		t.step = 5000
 	case "gcp-storage":
 		t.ceiling = setting(metadata, "maxBucketItemsToScan", 1000).Value
 	case "azure-pipelines":

@@ -93,6 +93,17 @@ func (e *entry) resolveTriggers() {
 	})
 }
 
+// authKeys takes an authentication to give everything until it has been looked up.
+func (e *entry) authKeys(of int) []string {
+	switch {
+	case e.Triggers[of].Auth.Name == "":
+		return nil
+	case e.References == nil:
+		return workload.AddressKeys
+	}
+	return e.References.AuthKeys[of]
+}
+
 func (e *entry) siblings(of int) (triggers []workload.Trigger) {
 	for i, trigger := range e.Triggers {
 		if i != of && trigger.Type == e.Triggers[of].Type && e.Options.Queue != "" {

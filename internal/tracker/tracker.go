@@ -110,7 +110,7 @@ func (t *Tracker) QueueRequests() []workload.QueueRequest {
 		}
 		for i, trigger := range e.Triggers {
 			requests = append(requests, workload.QueueRequest{
-				Key: key, UID: e.Workload.UID, Index: i, Trigger: trigger, Metric: e.KEDA.MetricName(i),
+				Key: key, UID: e.Workload.UID, Index: i, Trigger: trigger, AuthKeys: e.authKeys(i), Metric: e.KEDA.MetricName(i),
 				Queue: e.Options.Queue, DeadLetterQueue: e.Options.DeadLetterQueue, Siblings: e.siblings(i),
 			})
 		}

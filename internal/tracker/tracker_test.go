@@ -227,3 +227,19 @@ func TestAnHourOfChurnLeavesTheStateNoLarger(t *testing.T) {
 		t.Errorf("the state holds %d elements after one hour, and %d after two", first, second)
 	}
 }
+
+func TestAnAuthenticationMayGiveAnyKeyUntilItIsLookedUp(t *testing.T) {
+	r := newRig()
+	owner := r.owner(key, "first")
+	owner.Workload.Spec.Triggers = []workload.Trigger{{Type: "rabbitmq", Auth: workload.AuthRef{Name: "login"}}, {Type: "rabbitmq"}}
+	expect := func(want ...string) {
+		t.Helper()
+		if requests := r.QueueRequests(); !slices.Equal(requests[0].AuthKeys, want) || requests[1].AuthKeys != nil {
+			t.Errorf("got %+v, want the keys %v for the first trigger alone", requests, want)
+		}
+	}
+	r.apply(owner)
+	expect("connection", "host", "vhostName")
+	r.apply(workload.Input{References: &workload.References{Key: key, AuthKeys: map[int][]string{0: {"host"}}}})
+	expect("host")
+}

@@ -9,6 +9,8 @@ type QueueRequest struct {
 	Index int
 	// Trigger has the values of its <key>FromEnv keys filled in where they are known.
 	Trigger Trigger
+	// AuthKeys lists those of AddressKeys that the trigger's authentication may give. Their values are unseen.
+	AuthKeys []string
 	// Metric is KEDA's metric label for the trigger, such as s0-aws-sqs-orders.
 	Metric string
 	// Queue and DeadLetterQueue come from the workload's annotations.

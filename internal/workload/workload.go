@@ -193,7 +193,12 @@ type References struct {
 	Env map[int]map[string]string `json:",omitempty"`
 	// MissingAuth lists the triggers whose authenticationRef is known not to exist.
 	MissingAuth []int `json:",omitempty"`
+	// AuthKeys holds, by trigger index, those of AddressKeys that its authentication may give.
+	AuthKeys map[int][]string `json:",omitempty"`
 }
+
+// AddressKeys are the parameters by which an authentication can say where a queue is.
+var AddressKeys = []string{"connection", "host", "vhostName"}
 
 // Severity ranks lint findings.
 type Severity string

@@ -69,7 +69,8 @@ func (r reader) Claim(request *workload.QueueRequest) (string, bool) {
 // accountOf returns the name of the trigger's account, if it can be seen.
 func accountOf(request *workload.QueueRequest) string {
 	metadata := request.Trigger.Metadata
-	if match := accountInConnection.FindStringSubmatch(metadata["connection"]); match != nil {
+	// KEDA prefers the authentication's connection to any other.
+	if match := accountInConnection.FindStringSubmatch(metadata["connection"]); match != nil && !slices.Contains(request.AuthKeys, "connection") {
 		return match[1]
 	}
 	annotated, _ := splitAnnotation(request.Queue)

@@ -26,6 +26,25 @@ func TestAQueueThatCouldBeAnotherIsAGuess(t *testing.T) {
 	)
 }
 
+func TestWhatAnAuthenticationOutranksIsNotBelieved(t *testing.T) {
+	rabbit := func(name, authKey string, metadata ...string) workload.QueueRequest {
+		request := polltest.Request(name, "rabbitmq", append(metadata, "queueName", "orders")...)
+		request.AuthKeys = []string{authKey}
+		return request
+	}
+	azure := polltest.Request("connection", "azure-queue", "connection", "AccountName=other", "queueName", "orders")
+	azure.AuthKeys = []string{"connection"}
+	guessed := func(source string) string { return strings.Replace(healthy[source], " |", " guessed |", 1) }
+	newWorld(t).check(everything,
+		reportCase{rabbit("vhost over the path", "vhostName", "host", "amqp://rabbitmq/other"), guessed("rabbitmq")},
+		reportCase{withQueue("rabbit/%2F/orders", rabbit("annotated", "vhostName", "host", "amqp://rabbitmq/other")), healthy["rabbitmq"]},
+		reportCase{rabbit("metadata over the vhost", "vhostName", "host", "amqp://rabbitmq/other", "vhostName", "/"), healthy["rabbitmq"]},
+		reportCase{rabbit("host over a variable", "host", "hostFromEnv", "URL", "host", "amqp://rabbitmq/other"), guessed("rabbitmq")},
+		reportCase{rabbit("metadata over the host", "host", "host", "amqp://rabbitmq/"), healthy["rabbitmq"]},
+		reportCase{azure, guessed("azure_queue")},
+	)
+}
+
 // The stand-in answers as a node does that does not lead the quorum queue, with statistics turned off.
 func TestRabbitMQWithoutStatisticsIsCountedFromTheList(t *testing.T) {
 	w := newWorld(t)

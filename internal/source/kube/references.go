@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -97,14 +96,17 @@ func (r *references) pass(ctx context.Context) (done bool) {
 			}
 			w.due = time.Now().Add(polls * r.timing.Interval)
 		}
-		found := &workload.References{Key: key, Env: w.values}
+		found := &workload.References{Key: key, Env: w.values, AuthKeys: map[int][]string{}}
 		for i, trigger := range w.Spec.Triggers {
 			if trigger.Auth.Name == "" {
 				continue
 			}
-			missing, status := r.indexFor(trigger.Auth).lacks(key.Namespace, trigger.Auth.Name)
+			keys, missing, status := r.indexFor(trigger.Auth).find(key.Namespace, trigger.Auth.Name)
 			if done = done && status != workload.StatusStarting; missing {
 				found.MissingAuth = append(found.MissingAuth, i)
+			}
+			if len(keys) > 0 {
+				found.AuthKeys[i] = keys
 			}
 		}
 		if !reflect.DeepEqual(found, w.reported) {
@@ -186,42 +188,4 @@ func (c *passCache) fetch(ctx context.Context, key types.NamespacedName) (found 
 	}
 	c.configMaps[key] = found
 	return found, nil
-}
-
-// authIndex knows the names of the authentications, and nothing else of them.
-type authIndex struct {
-	source *Source
-	feed   *feed[types.NamespacedName]
-	once   sync.Once
-	names  sync.Map
-}
-
-func newAuthIndex(s *Source, q query, changed func()) *authIndex {
-	index := &authIndex{source: s}
-	shrink := func(object *unstructured.Unstructured) *types.NamespacedName {
-		return &types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
-	}
-	index.feed = newFeed(s, q, shrink, func(name *types.NamespacedName, change workload.Change) {
-		if change.Gone() {
-			index.names.Delete(*name)
-		} else if _, known := index.names.LoadOrStore(*name, true); known {
-			return
-		}
-		changed()
-	})
-	return index
-}
-
-func (a *authIndex) start(ctx context.Context) {
-	a.once.Do(func() { launch(ctx, a.source, a.feed, a.source.optionalRetry()) })
-}
-
-// lacks is true only when the name is known not to exist.
-func (a *authIndex) lacks(namespace, name string) (bool, workload.Reason) {
-	if a.feed.resource == clusterAuths {
-		namespace = ""
-	}
-	status := a.feed.current().status
-	_, exists := a.names.Load(types.NamespacedName{Namespace: namespace, Name: name})
-	return !exists && status == workload.StatusOK, status
 }

@@ -153,7 +153,7 @@ func (s *schedule) tick(ctx context.Context, requests []workload.QueueRequest, t
 
 func sameRequest(a, b *workload.QueueRequest) bool {
 	return a.UID == b.UID && a.Metric == b.Metric && a.Queue == b.Queue && a.DeadLetterQueue == b.DeadLetterQueue &&
-		sameTrigger(a.Trigger, b.Trigger) && slices.EqualFunc(a.Siblings, b.Siblings, sameTrigger)
+		sameTrigger(a.Trigger, b.Trigger) && slices.Equal(a.AuthKeys, b.AuthKeys) && slices.EqualFunc(a.Siblings, b.Siblings, sameTrigger)
 }
 
 func sameTrigger(a, b workload.Trigger) bool {

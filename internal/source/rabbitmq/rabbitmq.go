@@ -33,8 +33,8 @@ const (
 	noteUnlisted     = "The trigger's host is not a listed broker, so it is not read. Add it to the configuration file, as a broker or under a broker's hosts."
 	noteUnnamed      = "The trigger's queue name, vhost or host cannot be read."
 	remedy           = " Put broker/vhost/name in the " + workload.AnnotationQueue + " annotation."
-	noteGuessed      = "The trigger's host cannot be seen, so the queue was matched by name." + remedy
-	noteAmbiguous    = "The trigger's host cannot be seen, and several vhosts or brokers have a queue of this name." + remedy
+	noteGuessed      = "The trigger's host or vhost cannot be seen, so the queue was matched by name." + remedy
+	noteAmbiguous    = "The trigger's host or vhost cannot be seen, and several vhosts or brokers have a queue of this name." + remedy
 	noteTooMany      = "The pattern matches more than 100 queues, which is the most that are read."
 	noteNoCounts     = "RabbitMQ gives no counts for a queue: it is new, down or a stream."
 	noteDenied       = "RabbitMQ refused the exporter. Its user needs the monitoring tag, and in each vhost the empty permissions ^$ ^$ ^$."
@@ -68,7 +68,7 @@ type reader []*broker
 // target is what a trigger says about its queue.
 type target struct {
 	// brokers holds those that may have the queue.
-	brokers []*broker
+	brokers reader
 	// vhost is empty when it cannot be seen.
 	vhost, name string
 	pattern     bool
@@ -89,23 +89,26 @@ func (r reader) target(request *workload.QueueRequest) target {
 	metadata := request.Trigger.Metadata
 	t := target{brokers: r, vhost: metadata["vhostName"], name: metadata["queueName"]}
 	t.pattern, _ = strconv.ParseBool(metadata["useRegex"])
-	if metadata["host"] == "" {
-		// The annotation is the whole workload's, so it only says where the queue is.
-		if at, ok := r.parsePath(request.Queue); ok {
-			t.brokers, t.vhost, t.certain = []*broker{at.broker}, cmp.Or(t.vhost, at.vhost), true
+	// KEDA prefers the authentication's host to a variable's, and its vhost to the one in the host's path.
+	if metadata["host"] != "" && (metadata["hostFromEnv"] == "" || !slices.Contains(request.AuthKeys, "host")) {
+		address, err := url.Parse(metadata["host"])
+		if err != nil {
+			return target{name: t.name}
 		}
-		return t
+		t.brokers = slices.DeleteFunc(slices.Clone(r), func(b *broker) bool {
+			return !slices.ContainsFunc(b.hosts, func(host string) bool { return poll.SameHost(address.Hostname(), request.Namespace, host) })
+		})
+		if t.vhost != "" || !slices.Contains(request.AuthKeys, "vhostName") {
+			path := address.EscapedPath()
+			inPath, _ := url.PathUnescape(path[strings.LastIndex(path, "/")+1:])
+			t.vhost, t.certain = cmp.Or(t.vhost, inPath, "/"), len(t.brokers) == 1
+			return t
+		}
 	}
-	address, err := url.Parse(metadata["host"])
-	if err != nil {
-		return target{name: t.name}
+	// The annotation is the whole workload's, so it only says where the queue is.
+	if at, ok := t.brokers.parsePath(request.Queue); ok {
+		t.brokers, t.vhost, t.certain = reader{at.broker}, cmp.Or(t.vhost, at.vhost), true
 	}
-	t.brokers = slices.DeleteFunc(slices.Clone(r), func(b *broker) bool {
-		return !slices.ContainsFunc(b.hosts, func(host string) bool { return poll.SameHost(address.Hostname(), request.Namespace, host) })
-	})
-	path := address.EscapedPath()
-	inPath, _ := url.PathUnescape(path[strings.LastIndex(path, "/")+1:])
-	t.vhost, t.certain = cmp.Or(t.vhost, inPath, "/"), len(t.brokers) == 1
 	return t
 }
 

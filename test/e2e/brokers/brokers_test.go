@@ -67,6 +67,7 @@ func TestBrokers(t *testing.T) {
 		"RabbitMQ over HTTP":  s.testRabbitHTTP,
 		"RabbitMQ routes":     s.testRabbitRoutes,
 		"RabbitMQ counts":     s.testRabbitCounts,
+		"RabbitMQ vhost":      s.testRabbitHiddenVhost,
 		"Azure Storage Queue": s.testAzureQueue,
 		"KubeMQ":              s.testKubeMQ,
 		"KubeMQ unaided":      s.testKubeMQUnaided,

@@ -141,3 +141,23 @@ func (s *site) testRabbitCounts(t *testing.T) {
 	s.watch(t, namespace, "namesake", hidden, map[string]string{"keda-backlog/queue": "lab/%2F/busy"})
 	expect(t, s.exporter, namespace, "namesake", func(own lab.Samples) error { return own.Expect(1, queueUp, "queue", "lab/%2F/busy") })
 }
+
+// KEDA takes the vhost from the authentication, so the empty namesake at the host's path is not the queue.
+func (s *site) testRabbitHiddenVhost(t *testing.T) {
+	const namespace = "rabbit-vhost"
+	s.rabbit.declare(t, "/", queueSpec{name: "parcels"})
+	parcels := s.rabbit.declare(t, "shop", queueSpec{name: "parcels"})
+	for range 3 {
+		lab.Must(t, parcels.send(t.Context(), "work"))
+	}
+	trigger := s.rabbit.Trigger("amqp", "/", "parcels")
+	trigger.AuthenticationRef = s.secret(t, namespace, "vhostName", "shop")
+	s.watch(t, namespace, "parcels", trigger, nil)
+	expect(t, s.exporter, namespace, "parcels", func(own lab.Samples) error {
+		return cmp.Or(own.Expect(3, messages), own.Expect(0, queueUp, "reason", "ambiguous"))
+	})
+	s.watch(t, namespace, "parcels", trigger, map[string]string{"keda-backlog/queue": "lab/shop/parcels"})
+	expect(t, s.exporter, namespace, "parcels", func(own lab.Samples) error {
+		return cmp.Or(own.Expect(3, messages), own.Expect(1, queueUp, "queue", "lab/shop/parcels"))
+	})
+}
