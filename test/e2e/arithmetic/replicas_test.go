@@ -50,17 +50,18 @@ func TestScaledObjectsSettleWhereTheSumSays(t *testing.T) {
 			}
 			want := settle(spec, readingsOf(spec, values), replicas)
 			limits.add(want.LimitedBy)
-			isAtWanted := func() error {
+			isAtWanted := func(allReady bool) error {
 				time.Sleep(time.Second)
 				deployment, err := l.Client.AppsV1().Deployments(w.Namespace).Get(t.Context(), w.Name, metav1.GetOptions{})
-				if err == nil && (int(*deployment.Spec.Replicas) != want.Wanted || int(deployment.Status.ReadyReplicas) != want.Wanted) {
+				if err == nil && (int(*deployment.Spec.Replicas) != want.Wanted || allReady && int(deployment.Status.ReadyReplicas) != want.Wanted) {
 					return fmt.Errorf("%d replicas (%d ready), want %d\nspec: %+v\nvalues %v, from %d replicas\n%s",
 						*deployment.Spec.Replicas, deployment.Status.ReadyReplicas, want.Wanted, *spec, values, replicas, strings.Join(want.Steps, "\n"))
 				}
 				return err
 			}
-			lab.Eventually(t, time.Minute, isAtWanted)
-			lab.Consistently(t, 3*lab.PollingInterval, isAtWanted)
+			lab.Eventually(t, time.Minute, func() error { return isAtWanted(true) })
+			// Only KEDA's count must hold. The status lags, and may yet show the first pod that was scaled away as it started.
+			lab.Consistently(t, 3*lab.PollingInterval, func() error { return isAtWanted(false) })
 			replicas = want.Wanted
 		}
 	})
