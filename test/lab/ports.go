@@ -6,6 +6,7 @@ import (
 	"net"
 	"strconv"
 	"sync"
+	"syscall"
 
 	"github.com/gofrs/flock"
 )
@@ -35,11 +36,19 @@ func FreePort() int {
 			continue
 		}
 		reservations.locks = append(reservations.locks, lock)
-		if listener, err := net.Listen("tcp", Loopback(port)); err == nil && listener.Close() == nil {
+		if isFree(port) {
 			return port
 		}
 	}
 	panic(fmt.Sprintf("lab: no free port among %d from %d", portCount, firstPort))
+}
+
+func isFree(port int) bool {
+	// A child forked meanwhile would hold the port until its exec.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	listener, err := net.Listen("tcp", Loopback(port))
+	return err == nil && listener.Close() == nil
 }
 
 // FreeAddr is FreePort as 127.0.0.1:port.
