@@ -102,7 +102,7 @@ func (j *judge) hold(from Reason, best *finding) time.Duration {
 	blip := min(j.kedaPoll(), j.env.Window/4) + 2*j.env.PollInterval
 	justStarted := j.out.WarmingUp && j.warmedFor() <= j.patience()
 	switch to := best.reason; {
-	case from == "", from == Paused, to == Paused:
+	case from == "", from == Paused, to == Paused, from == TriggerFailing && to == Fallback:
 		return 0
 	case from.faulty() && to.faulty():
 		return blip
@@ -110,6 +110,9 @@ func (j *judge) hold(from Reason, best *finding) time.Duration {
 		return max(blip, j.env.Window/8)
 	case from == Unknown && (justStarted || !to.faulty()), to == Healthy:
 		return 0
+	// KEDA counts some failures before it falls back, and those should not page on the way.
+	case to == TriggerFailing && j.Workload.Spec.Object.FallbackReplicas.Known && len(j.status().Failing) > 0:
+		return blip + j.patience()
 	case best.proven, slices.Contains([]Reason{BelowActivation, Starved, OverScaling, NoProgress, AtCapacity}, to):
 		return 0
 	case to == Idle:

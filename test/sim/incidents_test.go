@@ -117,9 +117,11 @@ var incidents = []incident{
 	{name: "the operator stops polling an empty Redis list", given: redis(), when: stopPolling, want: assess.ScalerStopped, within: definite, views: oneView},
 
 	{name: "a failing scaler falls back", given: all(busyReplicas, minimum(1), withFallback), when: deny, want: assess.Fallback, within: definite,
-		onTheWay: []assess.Reason{assess.TriggerFailing}, glance: true, fix: allow},
+		glance: true, fix: allow},
 	{name: "a failing scaler falls back from zero", given: all(deployment, redis(), withFallback), when: deny, want: assess.Fallback, within: 4 * minute,
-		onTheWay: []assess.Reason{assess.TriggerFailing}, glance: true, views: []view{everything, metricsOff, oldKEDA}},
+		glance: true, views: []view{everything, metricsOff, oldKEDA}},
+	{name: "a failing scaler is far from its fallback's threshold", given: all(busyReplicas, minimum(1), withFallback, func(w *World) { w.KEDA.FailureThreshold = 1000 }),
+		when: deny, want: assess.TriggerFailing, within: 4 * minute, glance: true, fix: allow},
 
 	{name: "a quota refuses the Jobs", given: sqs(), when: all(noJobs, send(20, Good)), want: assess.JobsNotCreated, within: definite, fix: func(w *World) { w.Cluster.JobQuota.Known = false }},
 	{name: "a quota refuses the Jobs of a queue that cannot be seen", given: all(redis(), func(w *World) { w.KEDA.MetricsOff = true }), when: all(noJobs, send(20, Good)),

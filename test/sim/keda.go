@@ -11,8 +11,7 @@ import (
 )
 
 const (
-	hpaInterval      = 15 * time.Second
-	failureThreshold = 3
+	hpaInterval = 15 * time.Second
 )
 
 // KEDA is the operator and the HPA. Like the real one it keeps its last values
@@ -29,6 +28,8 @@ type KEDA struct {
 	AdapterDown bool
 	// ByCPU is the count that the HPA works out from a cpu trigger.
 	ByCPU int
+	// FailureThreshold is the failures that a fallback waits out.
+	FailureThreshold int
 
 	nextPoll  time.Duration
 	series    workload.Scaler
@@ -103,7 +104,7 @@ func (w *World) readTriggers() (readings []scaling.Reading, active, failed bool)
 			}
 			if fallback := w.Workload.Spec.Object.FallbackReplicas; fallback.Known {
 				status.Failing = append(status.Failing, i)
-				if k.failures >= failureThreshold {
+				if k.failures >= k.FailureThreshold {
 					metric.Value = workload.Some(traits.Target.Value * float64(fallback.Value))
 				}
 			}
@@ -192,7 +193,7 @@ func (w *World) pollForReplicas() {
 		return
 	}
 	status.Fallback = workload.Condition{Status: "False"}
-	if spec.Object.FallbackReplicas.Known && w.KEDA.failures > failureThreshold {
+	if spec.Object.FallbackReplicas.Known && w.KEDA.failures > w.KEDA.FailureThreshold {
 		status.Fallback.Status, active = "True", true
 	}
 	active = active || w.KEDA.ByCPU > 0 && len(w.Queues) == 1

@@ -45,7 +45,7 @@ type World struct {
 func New(seed uint64, speedup int) *World {
 	w := &World{
 		Rand: rand.New(rand.NewPCG(seed, 1)), speedup: speedup, Worker: Worker{Work: Fixed(20 * time.Second)},
-		KEDA: KEDA{Minor: 20, Polling: 30 * time.Second, Cooldown: 5 * time.Minute, ScaleDownWindow: 5 * time.Minute},
+		KEDA: KEDA{FailureThreshold: 3, Minor: 20, Polling: 30 * time.Second, Cooldown: 5 * time.Minute, ScaleDownWindow: 5 * time.Minute},
 		Workload: workload.Workload{
 			Key: workload.Key{Namespace: "shop", Kind: workload.ScaledJob, Name: "orders"},
 			UID: "orders", Platform: workload.SourceKubernetes, Generation: 1, Created: epoch,
