@@ -10,9 +10,7 @@ import (
 	"keda-backlog-exporter/internal/workload"
 )
 
-const (
-	hpaInterval = 15 * time.Second
-)
+const hpaInterval = 15 * time.Second
 
 // KEDA is the operator and the HPA. Like the real one it keeps its last values
 // through errors, and never says when it polled.

@@ -2,7 +2,6 @@ package brokers_test
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 
 	"keda-backlog-exporter/internal/source/poll/polltest"
@@ -18,7 +17,7 @@ func TestAQueueThatCouldBeAnotherIsAGuess(t *testing.T) {
 	w := newWorld(t)
 	orders := queueURL(ownAccount, "orders")
 	w.check(everything,
-		reportCase{beside(withQueue(orders, sqsRequest("both hidden", ""))), strings.Replace(healthy["sqs"], " |", " guessed |", 1)},
+		reportCase{beside(withQueue(orders, sqsRequest("both hidden", ""))), asGuess("sqs")},
 		reportCase{beside(withQueue(orders, sqsRequest("the other is written", "")), "queueURL", queueURL(ownAccount, "other")), healthy["sqs"]},
 		reportCase{beside(withQueue("orders", polltest.Request("two topics", "kafka", "consumerGroup", "g"))), "promql:kafka/g/orders=7 guessed |"},
 		reportCase{polltest.Request("hidden KubeMQ", "external", "scalerAddress", w.servers["external_scaler"].address,
@@ -34,14 +33,13 @@ func TestWhatAnAuthenticationOutranksIsNotBelieved(t *testing.T) {
 	}
 	azure := polltest.Request("connection", "azure-queue", "connection", "AccountName=other", "queueName", "orders")
 	azure.AuthKeys = []string{"connection"}
-	guessed := func(source string) string { return strings.Replace(healthy[source], " |", " guessed |", 1) }
 	newWorld(t).check(everything,
-		reportCase{rabbit("vhost over the path", "vhostName", "host", "amqp://rabbitmq/other"), guessed("rabbitmq")},
+		reportCase{rabbit("vhost over the path", "vhostName", "host", "amqp://rabbitmq/other"), asGuess("rabbitmq")},
 		reportCase{withQueue("rabbit/%2F/orders", rabbit("annotated", "vhostName", "host", "amqp://rabbitmq/other")), healthy["rabbitmq"]},
 		reportCase{rabbit("metadata over the vhost", "vhostName", "host", "amqp://rabbitmq/other", "vhostName", "/"), healthy["rabbitmq"]},
-		reportCase{rabbit("host over a variable", "host", "hostFromEnv", "URL", "host", "amqp://rabbitmq/other"), guessed("rabbitmq")},
+		reportCase{rabbit("host over a variable", "host", "hostFromEnv", "URL", "host", "amqp://rabbitmq/other"), asGuess("rabbitmq")},
 		reportCase{rabbit("metadata over the host", "host", "host", "amqp://rabbitmq/"), healthy["rabbitmq"]},
-		reportCase{azure, guessed("azure_queue")},
+		reportCase{azure, asGuess("azure_queue")},
 	)
 }
 

@@ -21,7 +21,7 @@ func TestSQSQueuesAreFoundHoweverTheyAreNamed(t *testing.T) {
 	w := newWorld(t)
 	w.depths.Store("jobs.fifo", 3)
 	w.depths.Store("plain-fifo", 4)
-	found, guessed := healthy["sqs"], strings.Replace(healthy["sqs"], " |", " guessed |", 1)
+	found, guessed := healthy["sqs"], asGuess("sqs")
 	other := strings.ReplaceAll(found, ownAccount, "222222222222")
 	w.check(`sqs: {roles: [{role_arn: "arn:aws:iam::222222222222:role/monitor", external_id: agreed}]}`,
 		reportCase{sqsRequest("bare name", "", "queueURL", "orders", "awsRegion", "eu-west-1"), guessed},
@@ -74,14 +74,13 @@ func TestCloudWatchIsBatchedAndNeverDescribesANamesake(t *testing.T) {
 func TestQueuesBehindAHiddenAddressAreMatchedByName(t *testing.T) {
 	w := newWorld(t)
 	w.depths.Store("lonely", 1)
-	guessed := func(source string) string { return strings.Replace(healthy[source], " |", " guessed |", 1) }
 	w.check(everything,
-		reportCase{polltest.Request("rabbit", "rabbitmq", "queueName", "orders"), guessed("rabbitmq")},
+		reportCase{polltest.Request("rabbit", "rabbitmq", "queueName", "orders"), asGuess("rabbitmq")},
 		reportCase{withQueue("rabbit/%2F/orders", polltest.Request("rabbit annotated", "rabbitmq", "queueName", "orders")), healthy["rabbitmq"]},
 		reportCase{polltest.Request("rabbit missing", "rabbitmq", "queueName", "none"), "rabbit/unknown/none=not_found |"},
 		reportCase{polltest.Request("rabbit dots", "rabbitmq", "queueName", ".."), "|"},
 		reportCase{polltest.Request("rabbit pattern", "rabbitmq", "queueName", "lone.*", "useRegex", "true"), "rabbit/%2F/lonely=1 guessed |"},
-		reportCase{polltest.Request("azure", "azure-queue", "queueName", "orders"), guessed("azure_queue")},
+		reportCase{polltest.Request("azure", "azure-queue", "queueName", "orders"), asGuess("azure_queue")},
 		reportCase{withQueue("store/orders", polltest.Request("azure annotated", "azure-queue", "queueName", "orders")), healthy["azure_queue"]},
 		reportCase{polltest.Request("azure connection", "azure-queue", "queueName", "lonely", "connection", "AccountName=store;"), "azure/store/lonely=1 |"},
 		reportCase{polltest.Request("kafka with no group", "kafka", "topic", "orders"), "|"},

@@ -204,6 +204,9 @@ var healthy = map[string]string{
 	"external_scaler": "external/kubemq/orders=7 | external/kubemq/orders-poison=2",
 }
 
+// asGuess is a source's healthy summary, for a queue that was only matched by name.
+func asGuess(source string) string { return strings.Replace(healthy[source], " |", " guessed |", 1) }
+
 func withDeadLetters(annotation string, request workload.QueueRequest) workload.QueueRequest {
 	request.DeadLetterQueue = annotation
 	return request
